@@ -1,0 +1,1 @@
+"""planlock: locked acceptance checks for code written by AI agents."""

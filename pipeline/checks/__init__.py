@@ -1,0 +1,1 @@
+"""The checks: each turns a change into a report."""

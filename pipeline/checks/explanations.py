@@ -1,0 +1,50 @@
+"""`Test-Change:` lines: a stated reason for a change to the tests."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from pipeline.core.findings import Finding
+from pipeline.workspace.change import Change
+
+# Anywhere in the message, since a squash indents or bullets what were trailers.
+_LINE = re.compile(r"^[ \t*-]*Test-Change:[ \t]*(\S.*?):[ \t]+(\S.*?)\s*$", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    target: str  # a finding's id, path::test or a path
+    reason: str
+    commit: str | None = None  # it covers changes up to this commit; None covers them all
+
+    def names(self, finding: Finding) -> bool:
+        return self.target == finding.id or selects(self.target, "::".join(filter(None, (finding.path, finding.test))))
+
+
+def selects(target: str, test_id: str) -> bool:
+    """Whether a path, class, test or row names this test."""
+    return test_id == target or test_id.startswith((f"{target}::", f"{target}["))
+
+
+def from_commits(change: Change) -> list[Explanation]:
+    return [
+        Explanation(target, reason, commit.id)
+        for commit in change.commits
+        for target, reason in _LINE.findall(commit.message)
+    ]
+
+
+def explain(
+    findings: Iterable[Finding], explanations: Sequence[Explanation], found_at: Callable[[str], Iterable[Finding]]
+) -> list[Finding]:
+    """Attach reasons. `found_at(commit)` gives the findings as of a commit, so no reason covers a later edit."""
+    ids_at = cache(lambda commit: {finding.id for finding in found_at(commit)})
+
+    def explained(finding: Finding) -> Finding:
+        for note in reversed(explanations):
+            if note.names(finding) and (note.commit is None or finding.id in ids_at(note.commit)):
+                return replace(finding, blocking=False, explanation=note.reason)
+        return finding
+
+    return [explained(finding) for finding in findings]

@@ -1,0 +1,48 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.core.digests import digest
+
+MutantOutcome = Literal["killed", "timeout", "survived", "not-covered", "error"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    message: str  # free of line numbers and timings, since the id is made from it
+    path: str | None = None
+    line: int | None = None
+    test: str | None = None
+    before: str | None = None
+    after: str | None = None
+    fix: str | None = None
+    evidence: str | None = None
+    blocking: bool = True
+    explanation: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Made from content, so it survives a rebase."""
+        return digest([self.rule, self.path, self.test, self.before, self.after, self.message])[:10]
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class MutantResult:
+    path: str
+    line: int
+    outcome: MutantOutcome
+    patch: str
+    before: str
+    after: str
+
+    @property
+    def escaped(self) -> bool:
+        return self.outcome in ("survived", "not-covered")

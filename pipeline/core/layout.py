@@ -1,0 +1,33 @@
+"""Where things are, in a repository and on the user's machine."""
+
+import os
+import re
+from pathlib import Path
+
+POLICY_FILE = "policy/vendors.yaml"
+SETTINGS_FILE = "planlock.toml"
+PROMPTS_FOLDER = "prompts/planlock"
+RUNS_FOLDER = "runs"
+
+_TEST_SIDE = re.compile(
+    r"(^|/)(tests?|__tests__|__snapshots__|__mocks__|testdata|test_data|goldens?|[a-z0-9]+[_-]tests)/"
+    r"|^(testing|spec|fixtures)/"
+    r"|(^|/)(test_[^/]*\.py|[^/]*_test\.(py|go)|tests\.py|conftest\.py|[^/]*\.(test|spec)\.[^/]+)$"
+)
+
+
+def is_test_side(path: str) -> bool:
+    """Whether a path is, by its name, a test or something that only tests use."""
+    return _TEST_SIDE.search(path) is not None
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "planlock"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "planlock"
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() in ("1", "true")

@@ -1,0 +1,38 @@
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], workers: int | None = None) -> list[Result]:
+    """Map over threads. Unlike an executor's, these never delay exit, so Ctrl-C does not wait for a vendor.
+
+    After a failure, work in progress finishes (it is paid for) but no more starts.
+    """
+    results: dict[int, Result] = {}
+    failures: list[BaseException] = []
+    pending = iter(list(enumerate(items)))
+
+    def drain() -> None:
+        for index, item in pending:
+            try:
+                results[index] = work(item)
+            except BaseException as failure:
+                failures.append(failure)
+            if failures:
+                return
+
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(workers or len(items), len(items)))]
+    for thread in threads:
+        thread.start()
+    try:
+        for thread in threads:
+            thread.join()
+    except BaseException as interruption:
+        failures.append(interruption)
+        raise
+    if failures:
+        raise failures[0]
+    return [results[index] for index in range(len(items))]

@@ -1,0 +1,91 @@
+"""The result of any command, and the verdict that follows from it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pipeline.core.errors import PlanlockError, RefusedError
+from pipeline.core.findings import Finding, MutantResult, NotChecked
+
+Verdict = Literal["refused", "blocked", "incomplete", "passed", "paused"]
+EXIT_CODES: dict[Verdict, int] = {"refused": 3, "blocked": 1, "incomplete": 2, "passed": 0, "paused": 0}
+
+
+@dataclass(frozen=True)
+class CriterionResult:
+    number: int
+    text: str
+    status: Literal["met", "not met", "not checked"]
+    checks: int
+
+
+@dataclass(frozen=True)
+class RulingResult:
+    finding: str
+    raised_by: str
+    severity: str
+    title: str
+    status: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Spending:
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0.0
+    unpriced_calls: int = 0
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: str
+    stage: str
+    branch: str | None
+    path: str
+    task: str
+    spending: Spending
+    criteria: tuple[CriterionResult, ...] = ()
+    rulings: tuple[RulingResult, ...] = ()
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    mutants: list[MutantResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was checked or done, a line each
+    next: list[str] = field(default_factory=list)  # commands to type
+    data: dict[str, object] = field(default_factory=dict)  # a command's own keys in the JSON view
+    error: str | None = None
+    refused: bool = False
+    paused: bool = False
+    run: RunSummary | None = None
+
+    @property
+    def blockers(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.blocking]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.refused:
+            return "refused"
+        if self.blockers:
+            return "blocked"
+        if self.error is not None:
+            return "incomplete"
+        return "paused" if self.paused else "passed"
+
+    def fail(self, error: PlanlockError) -> "Report":
+        self.error = str(error)
+        self.refused = isinstance(error, RefusedError)
+        return self
+
+    def absorb(self, other: "Report") -> None:
+        self.findings += other.findings
+        self.not_checked += [item for item in other.not_checked if item not in self.not_checked]
+        self.mutants += other.mutants
+        self.notes += other.notes
+        self.error = self.error or other.error
+        self.refused |= other.refused

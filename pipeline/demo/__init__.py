@@ -1,0 +1,1 @@
+"""A whole run on a bundled project, from recorded model replies."""

@@ -1,0 +1,1 @@
+"""Asking a model: the tool loop, the gate and the vendors' SDKs."""

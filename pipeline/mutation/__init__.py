@@ -1,0 +1,1 @@
+"""Small faults planted on changed lines, to see whether the tests notice."""

@@ -1,0 +1,1 @@
+"""Which repository may go to which vendor, and what is withheld."""

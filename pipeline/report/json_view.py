@@ -1,0 +1,22 @@
+import json
+from dataclasses import asdict
+
+from pipeline.core.report import Report
+
+
+def render(report: Report) -> str:
+    return json.dumps(
+        {
+            "schema": 1,
+            "verdict": report.verdict,
+            "error": report.error,
+            "run": report.run and asdict(report.run),
+            "findings": [{"id": finding.id, **asdict(finding)} for finding in report.findings],
+            "not_checked": [asdict(item) for item in report.not_checked],
+            "mutants": [asdict(mutant) for mutant in report.mutants],
+            "notes": report.notes,
+            "next": report.next,
+            **report.data,
+        },
+        indent=2,
+    )

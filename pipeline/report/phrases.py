@@ -1,0 +1,40 @@
+"""Wording that the text and Markdown views share."""
+
+from collections import Counter
+
+from pipeline.core.findings import Finding
+from pipeline.core.report import Report, Spending
+from pipeline.core.text import count
+
+
+def level(finding: Finding) -> str:
+    return "error" if finding.blocking else "explained" if finding.explanation else "warning"
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+
+
+def edit_lines(finding: Finding) -> list[str]:
+    sides = (("-", finding.before), ("+", finding.after))
+    return [f"{sign} {line}" for sign, text in sides for line in (text or "").splitlines()]
+
+
+def headline(report: Report) -> str:
+    levels = Counter(map(level, report.findings))
+    nouns = {"error": "blocking finding", "warning": "warning", "explained": "explained finding"}
+    parts = [count(levels[name], noun) for name, noun in nouns.items() if levels[name]]
+    parts += [f"{len(report.not_checked):,} not checked"] if report.not_checked else []
+    return report.verdict + (f": {', '.join(parts)}" if parts else "")
+
+
+def mutant_tally(report: Report) -> str:
+    outcomes = Counter(mutant.outcome for mutant in report.mutants)
+    return ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(outcomes.items()))
+
+
+def spent(spending: Spending) -> str:
+    unpriced = f" plus {count(spending.unpriced_calls, 'unpriced call')}" if spending.unpriced_calls else ""
+    cached = f" ({spending.cached_tokens:,} cached)" if spending.cached_tokens else ""
+    tokens = f"{spending.input_tokens:,} tokens in{cached}, {spending.output_tokens:,} out"
+    return f"${spending.usd:.2f}{unpriced}, {count(spending.calls, 'call')}, {tokens}"

@@ -1,0 +1,83 @@
+"""A report for a terminal: compiler-style findings, then the verdict and the next command."""
+
+import re
+
+import click
+
+from pipeline.core.findings import Finding
+from pipeline.core.report import Report, RunSummary
+from pipeline.core.text import one_line
+from pipeline.report import phrases
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"passed": "green", "paused": "cyan", "incomplete": "yellow", "warning": "yellow", "explained": "cyan"}
+_WIDTH = 116
+_MOST_ROWS = 5
+
+
+def printable(text: str) -> str:
+    """Text from a repository or a model must not steer the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def render(report: Report) -> str:
+    """A run's verdict fits one screen, so its warnings take a line each; `planlock show` has the rest."""
+    lines: list[str] = []
+    for finding in report.findings:
+        if finding.blocking or not report.run:
+            lines += [*finding_lines(finding), ""]
+    body = _run_lines(report, report.run) if report.run else []
+    body += report.notes
+    body += [f"mutants: {phrases.mutant_tally(report)}"] if report.mutants and not report.run else []
+    unchecked = [f"{item.path}: {item.reason}" for item in report.not_checked]
+    body += _rows("Not checked", unchecked, _MOST_ROWS if report.run else 30)
+    lines += map(printable, body)
+    lines += [f"{_styled('error', 'error')}: {printable(report.error)}"] if report.error else []
+    lines.append(_styled(phrases.headline(report), report.verdict))
+    return "\n".join(lines + [f"next: {printable(command)}" for command in report.next])
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    level = phrases.level(finding)
+    details = _capped(phrases.edit_lines(finding), 16)
+    details += [f"| {line}" for line in (finding.evidence or "").strip().splitlines()[-12:]]
+    if finding.explanation:
+        details.append(f"reason: {finding.explanation}")
+    elif finding.fix:
+        details.append(f"fix: {finding.fix}")
+    title = "  ".join(filter(None, (phrases.place(finding), one_line(finding.message, 600))))
+    first = f"{_styled(f'{level}[{finding.rule}]', level)} {printable(title)}"
+    return [first, *(f"  {printable(line)}" for line in details)]
+
+
+def _run_lines(report: Report, run: RunSummary) -> list[str]:
+    lines = [one_line(f"Run {run.id}: {run.task}", _WIDTH)]
+    met = sum(criterion.status == "met" for criterion in run.criteria)
+    criteria = [
+        f"{c.number}. [{c.status}] {c.text}"
+        for c in sorted(run.criteria, key=lambda criterion: criterion.status == "met")
+    ]
+    lines += _rows(f"Criteria: {met} of {len(criteria)} met", criteria, 8)
+    rulings = [f"{r.finding} {r.status} ({r.severity}, {r.raised_by}): {r.title}" for r in run.rulings]
+    lines += _rows("Findings and rulings", rulings, _MOST_ROWS)
+    others = [f for f in report.findings if not f.blocking and f.rule != "mutant-survived"]
+    lines += _rows("Warnings", [f"{phrases.place(f)} {f.message} {f.explanation or ''}" for f in others], _MOST_ROWS)
+    if report.mutants:
+        survivors = [f"{m.path}:{m.line} {m.before}  ->  {m.after}" for m in report.mutants if m.escaped]
+        title = f"Mutants: {phrases.mutant_tally(report)}"
+        lines += _rows(title, survivors, _MOST_ROWS) or [title]
+    lines.append(f"Cost: {phrases.spent(run.spending)}")
+    return lines + ([f"Branch: {run.branch}"] if run.branch else [])
+
+
+def _rows(title: str, rows: list[str], most: int) -> list[str]:
+    width = _WIDTH if most < 10 else 1000
+    return [title, *(f"  {one_line(row, width)}" for row in _capped(rows, most))] if rows else []
+
+
+def _capped(rows: list[str], most: int) -> list[str]:
+    return rows if len(rows) <= most + 1 else [*rows[:most], f"... and {len(rows) - most:,} more"]
+
+
+def _styled(text: str, kind: str) -> str:
+    return click.style(text, fg=_COLOURS.get(kind, "red"), bold=True)

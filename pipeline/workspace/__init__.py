@@ -1,0 +1,1 @@
+"""The machine: git, trees, throwaway copies, the sandbox and running tests."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from pipeline.core.findings import Finding
+from pipeline.integrity.rules import ScanFinding
 from pipeline.workspace.change import Change
 
 # Anywhere in the message, since a squash indents or bullets what were trailers.
@@ -19,7 +20,13 @@ class Explanation:
     commit: str | None = None  # it covers changes up to this commit; None covers them all
 
     def names(self, finding: Finding) -> bool:
-        return self.target == finding.id or selects(self.target, "::".join(filter(None, (finding.path, finding.test))))
+        return self.target == finding.id or any(selects(self.target, test) for test in affected_tests(finding))
+
+
+def affected_tests(finding: Finding) -> tuple[str, ...]:
+    """The ids of the tests that a finding is about, or else its path."""
+    several = finding.tests if isinstance(finding, ScanFinding) else ()
+    return several or ("::".join(filter(None, (finding.path, finding.test))),)
 
 
 def selects(target: str, test_id: str) -> bool:
@@ -38,13 +45,20 @@ def from_commits(change: Change) -> list[Explanation]:
 def explain(
     findings: Iterable[Finding], explanations: Sequence[Explanation], found_at: Callable[[str], Iterable[Finding]]
 ) -> list[Finding]:
-    """Attach reasons. `found_at(commit)` gives the findings as of a commit, so no reason covers a later edit."""
+    """Attach reasons. `found_at(commit)` gives the findings as of a commit, so no reason covers a later edit.
+
+    A finding about several tests needs its id named, or every one of them.
+    """
     ids_at = cache(lambda commit: {finding.id for finding in found_at(commit)})
 
     def explained(finding: Finding) -> Finding:
-        for note in reversed(explanations):
-            if note.names(finding) and (note.commit is None or finding.id in ids_at(note.commit)):
-                return replace(finding, blocking=False, explanation=note.reason)
+        named = (note for note in reversed(explanations) if note.names(finding))
+        notes = [note for note in named if note.commit is None or finding.id in ids_at(note.commit)]
+        tests = affected_tests(finding)
+        if any(note.target == finding.id for note in notes) or all(
+            any(selects(n.target, t) for n in notes) for t in tests
+        ):
+            return replace(finding, blocking=False, explanation=notes[0].reason)
         return finding
 
     return [explained(finding) for finding in findings]

@@ -1,0 +1,45 @@
+"""The test-integrity check: did a change delete, skip or weaken a test?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pipeline.checks.explanations import Explanation, explain, from_commits
+from pipeline.core.errors import PlanlockError
+from pipeline.core.findings import Finding
+from pipeline.core.patterns import PathTest, matcher
+from pipeline.core.report import Report
+from pipeline.core.settings import ScanSettings
+from pipeline.core.text import did_you_mean
+from pipeline.integrity.rules import FIXES
+from pipeline.integrity.scanner import scan_change
+from pipeline.workspace.change import Change
+from pipeline.workspace.trees import Tree
+
+
+def scan(change: Change, settings: ScanSettings, explanations: Sequence[Explanation] | None = None) -> Report:
+    """Without `explanations`, the commits' `Test-Change:` lines explain findings; with them, only they do."""
+    warns = _warned_paths(settings)
+    report = scan_change(change)
+    found = report.findings
+    if not found:
+        return report
+
+    def found_at(commit: str) -> list[Finding]:
+        tree = Tree.of_commit(change.repository, commit)
+        return found if tree.id == change.head.id else scan_change(Change(change.base, tree)).findings
+
+    report.findings = [
+        replace(finding, blocking=False)
+        if finding.rule in warns and warns[finding.rule](finding.path or "")
+        else finding
+        for finding in explain(found, from_commits(change) if explanations is None else explanations, found_at)
+    ]
+    return report
+
+
+def _warned_paths(settings: ScanSettings) -> dict[str, PathTest]:
+    for rule in settings.warn:
+        if rule not in FIXES:
+            hint = did_you_mean(rule, FIXES) or f"; the rules are {', '.join(FIXES)}"
+            raise PlanlockError(f"scan.warn names an unknown rule, {rule}{hint}")
+    return {rule: matcher(patterns) for rule, patterns in settings.warn.items()}

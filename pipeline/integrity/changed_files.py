@@ -1,0 +1,72 @@
+"""Sorts a change's files by the part that they play."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from pipeline.core.errors import PlanlockError
+from pipeline.core.text import count
+from pipeline.integrity.languages import belongs_to_tests, language_of, suite_for
+from pipeline.integrity.source_change import SourceChange
+from pipeline.workspace.change import Change
+
+MOST_FILES = 20_000
+MOST_BYTES = 8_000_000  # of one file that is parsed
+
+
+class ChangedFiles:
+    def __init__(self, change: Change) -> None:
+        if len(change.files) > MOST_FILES:
+            raise PlanlockError(
+                f"the change touches {count(len(change.files), 'file')} and scan reads at most {MOST_FILES:,}; "
+                "check --base, or scan it in parts"
+            )
+        self.change = change
+        self.paths = [path for path, (old, new) in change.files.items() if not (old and new and old.blob == new.blob)]
+        self.source = SourceChange(self._source_texts)
+
+    def contents(self, path: str) -> tuple[bytes | None, bytes | None]:
+        """Before and after. A link or a submodule has no content."""
+        if path not in self.change.files:
+            return (content := self.change.head.read(path)), content
+        read = self.change.repository.read_object
+        found = [read(entry.blob) if entry and entry.is_file else None for entry in self.change.files[path]]
+        return found[0] and found[0][2], found[1] and found[1][2]
+
+    def texts(self, path: str) -> tuple[str, str]:
+        before, after = (
+            (side or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n") for side in self.contents(path)
+        )
+        return before, after
+
+    def is_gone(self, path: str) -> bool:
+        return path in self.change.files and self.change.files[path].after is None
+
+    def is_moved(self, path: str) -> bool:
+        """Whether it is gone, and its exact content is now at another path among the tests."""
+        old = self.change.files[path].before if self.is_gone(path) else None
+        return old is not None and old.blob in self._arrivals
+
+    @cached_property
+    def _arrivals(self) -> set[str]:
+        files = self.change.files.items()
+        return {new.blob for path, (old, new) in files if new and not old and belongs_to_tests(path)}
+
+    @cached_property
+    def source_code(self) -> list[str]:
+        return [path for path in self.paths if language_of(path) and not belongs_to_tests(path)]
+
+    @cached_property
+    def test_code(self) -> list[str]:
+        return [path for path in self.paths if self._holds_tests(path)]
+
+    def _holds_tests(self, path: str) -> bool:
+        if (language := language_of(path)) is None:
+            return False
+        if belongs_to_tests(path):
+            return True
+        return language.name == "rust" and any(
+            suite_for(language).holds_tests(path, s or b"") for s in self.contents(path)
+        )
+
+    def _source_texts(self) -> Iterator[tuple[str, str]]:
+        return map(self.texts, self.source_code)

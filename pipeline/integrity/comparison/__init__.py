@@ -1,0 +1,1 @@
+"""The one comparison: every old obligation must be covered by a new one."""

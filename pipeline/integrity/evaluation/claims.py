@@ -1,0 +1,175 @@
+"""Turns a condition into claims, so that every way to write one check gives the same claim.
+
+Relations: ==, is, <, <=, >, >=, near (a value and tolerances), contains, within, starts, ends, matches, type,
+raises, items (in any order), like (a partial structure), truthy, falsy, either, runs. `not ` negates any of them.
+Any other relation is a matcher that only itself satisfies.
+"""
+
+from pipeline.integrity.evaluation.folding import negate, truth
+from pipeline.integrity.obligations import Claim
+from pipeline.integrity.terms import (
+    FALSE,
+    NONE,
+    SCALARS,
+    TRUE,
+    Term,
+    called_name,
+    last_name,
+    literal,
+    op,
+    receiver,
+    sequence,
+    split_arguments,
+    term,
+    walk,
+)
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "truthy": "falsy", "falsy": "truthy"}
+_ZERO = literal(0)
+_PREDICATES = {
+    spelling.lower(): relation
+    for relation, spellings in {
+        "==": "equals DeepEqual Equal isEqual isDeepStrictEqual eq",
+        "contains": "contains includes has containsKey contains_key",
+        "starts": "startswith starts_with HasPrefix",
+        "ends": "endswith ends_with HasSuffix",
+        "type": "isinstance",
+        "matches": "matches match",
+    }.items()
+    for spelling in spellings.split()
+}
+_FREE_PREDICATES = ("reflect.", "strings.", "bytes.", "slices.", "maps.", "cmp.", "Objects.", "Arrays.", "isinstance")
+_STATES = {"is_none": ("==", NONE), "is_some": ("not ==", NONE), "is_ok": ("succeeds", NONE)}
+_STATES |= {"is_err": ("not succeeds", NONE)}
+
+
+def relate(relation: str, subject: Term, expected: Term = NONE) -> Term:
+    """A condition that is already one claim."""
+    return op(f"claim {relation}", subject, expected)
+
+
+def near(subject: Term, value: Term, absolute: Term, relative: Term = _ZERO) -> Term:
+    return relate("near", subject, sequence((value, absolute, relative)))
+
+
+def claims_of(condition: Term, holds: bool = True) -> list[Claim]:
+    """The claims that together say that the condition holds, or that it does not."""
+    if condition.is_op("not", "bool"):
+        return claims_of(condition.parts[0], holds == (condition.value == "bool"))
+    if condition.is_op("and" if holds else "or"):
+        return [claim for part in condition.parts for claim in claims_of(part, holds)]
+    if condition.is_op("or", "and"):
+        options = [[relate(*claim) for claim in claims_of(part, holds)] for part in condition.parts]
+        first = next((option[0].parts[0] for option in options if option), NONE)
+        return [Claim("either", first, sequence(op("and", *option) for option in options))]
+    if truth(condition) is holds:
+        return []
+    claim = _claim(condition)
+    if claim.relation in ("==", "is") and claim.expected.kind == "bool" and _is_condition(claim.subject):
+        return claims_of(claim.subject, holds == claim.expected.value)
+    if claim.relation == "==" and claim.expected is literal("") and called_name(claim.subject) == "Diff":
+        claim = _equality("==", *claim.subject.parts[1:3]) if len(claim.subject.parts) > 2 else claim
+    return [_sized(claim if holds else _opposite(claim))]
+
+
+def _is_condition(value: Term) -> bool:
+    return value.is_op("not", "bool", "and", "or") or _claim(value).relation != "truthy"
+
+
+def _opposite(claim: Claim) -> Claim:
+    relation = claim.relation
+    flipped = _OPPOSITE.get(relation) or (relation[4:] if relation.startswith("not ") else f"not {relation}")
+    return claim._replace(relation=flipped)
+
+
+def _sized(claim: Claim) -> Claim:
+    """There is one way to say that a count is not zero."""
+    if claim.subject.is_op("len", "calls") and (claim.relation, claim.expected) in (("not ==", _ZERO), (">", _ZERO)):
+        return Claim(">=", claim.subject, literal(1))
+    return claim
+
+
+def _claim(condition: Term) -> Claim:
+    if condition.kind == "call":
+        return _predicate(condition) or Claim("truthy", condition)
+    if condition.kind != "op" or len(condition.parts) != 2:
+        return Claim("truthy", condition)
+    symbol, (left, right) = condition.value, condition.parts
+    if symbol.startswith("claim "):
+        return Claim(symbol.removeprefix("claim "), left, right)
+    if symbol in ("==", "is"):
+        return _equality(symbol, left, right)
+    if symbol in _MIRRORED:
+        if _weight(left) < _weight(right):
+            symbol, left, right = _MIRRORED[symbol], right, left
+        if symbol[0] == "<" and called_name(left).lower() == "abs" and left.parts[-1:] and left.parts[-1].is_op("-"):
+            gap = left.parts[-1].parts
+            return _claim(near(*_ordered(gap[0], gap[-1]), right))
+        return Claim(symbol, left, right)
+    if symbol == "in":
+        listed = right.kind in ("list", "set") and right.parts and not left.constant
+        return Claim("within", left, sequence(right.parts)) if listed else Claim("contains", right, left)
+    return Claim("type", left, right) if symbol == "instanceof" else Claim("truthy", condition)
+
+
+def _weight(value: Term) -> int:
+    """How much a side looks like the thing observed rather than the answer."""
+    if value.constant:
+        return 0
+    if value.kind == "ref":
+        return 1
+    if called_name(value) == "approx" or value.kind in ("list", "map", "set"):
+        return 2
+    return 3 + sum(part.kind in ("call", "attr") for part in walk(value))
+
+
+def _ordered(left: Term, right: Term) -> tuple[Term, Term]:
+    # Ties fall to the terms' identity, which both sides of a change share.
+    return (left, right) if (_weight(left), id(left)) >= (_weight(right), id(right)) else (right, left)
+
+
+def _equality(symbol: str, left: Term, right: Term) -> Claim:
+    subject, expected = _ordered(left, right)
+    if expected.kind == "call" and called_name(expected) == "approx":
+        positional, named = split_arguments(expected.parts[1:])
+        given = dict(zip(("expected", "rel", "abs"), positional, strict=False)) | named
+        relative = given.get("rel", _ZERO if "abs" in given else literal(1e-6))
+        return _claim(near(subject, given.get("expected", NONE), given.get("abs", literal(1e-12)), relative))
+    if expected.kind == "call" and called_name(expected) == "objectContaining":
+        return Claim("like", subject, expected.parts[-1])
+    return Claim("==" if expected.kind in SCALARS else symbol, subject, expected)
+
+
+def _predicate(condition: Term) -> Claim | None:
+    callee, *arguments = condition.parts
+    called, owner = last_name(callee), receiver(callee)
+    dotted = ".".join(callee.value.split(".")[-2:]) if callee.kind == "ref" else ""
+    if dotted in ("re.search", "re.match", "re.fullmatch") and len(arguments) == 2 and arguments[0].kind == "str":
+        start, end = "^" * (called != "search"), "$" * (called == "fullmatch")
+        return Claim("matches", arguments[1], literal(start + arguments[0].value + end))
+    if dotted == "math.isclose" and len(arguments) >= 2:
+        named = split_arguments(arguments)[1]
+        tolerances = named.get("abs_tol", _ZERO), named.get("rel_tol", literal(1e-9))
+        return _claim(near(*_ordered(*arguments[:2]), *tolerances))
+    if dotted == "errors.Is" and len(arguments) == 2:
+        return Claim("wraps", *arguments)
+    if owner is not None and not arguments:
+        if called in ("isEmpty", "is_empty"):
+            return Claim("==", op("len", owner), _ZERO)
+        return Claim(_STATES[called][0], owner) if called in _STATES else None
+    if called == "test" and owner is not None and owner.kind == "regex":
+        return Claim("matches", arguments[0], owner)
+    operands = arguments if dotted.startswith(_FREE_PREDICATES) or owner is None else [owner, *arguments]
+    relation = _PREDICATES.get(called.lower()) if owner is not None or dotted == "isinstance" else None
+    if relation is None or len(operands) != 2:
+        return None
+    return _equality("==", *operands) if relation == "==" else Claim(relation, *operands)
+
+
+def condition_of(value: Term, holds: bool = True) -> Term:
+    """One spelling of a condition, for use in a guard."""
+    if (known := truth(value)) is not None:
+        return TRUE if known == holds else FALSE
+    parts = tuple(relate(*claim) for claim in claims_of(value if holds else negate(value)))
+    return parts[0] if len(parts) == 1 else term("op", "and", parts)

@@ -1,0 +1,228 @@
+"""Evaluates expressions: variables, constants and helpers are inlined; calls out of the tests stay as terms."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from pipeline.integrity.evaluation import calls, folding, library, statements
+from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
+from pipeline.integrity.evaluation.trace import Trace
+from pipeline.integrity.obligations import Outcome
+from pipeline.integrity.syntax import Definition
+from pipeline.integrity.terms import NONE, Term, called_name, literal, op, ref, sequence, term
+
+if TYPE_CHECKING:
+    from pipeline.integrity.program import Module
+
+Special = Callable[[Term, Sequence[Term]], Term | None]
+# Decorators that leave a function as it is, as far as checks go.
+_TRANSPARENT = {"wraps", "contextmanager", "asynccontextmanager", "staticmethod", "classmethod", "coroutine", "fixture"}
+
+
+class TooLargeError(Exception):
+    """A test unrolls to more statements than the scanner follows."""
+
+
+class Evaluator(Trace):
+    def __init__(self, module: "Module", outcome: Outcome, budget: int) -> None:
+        super().__init__(outcome, typed=module.language.typed)
+        self.language = module.language
+        self.budget = budget
+        self.frames = [calls.Frame(None)]
+        self.leaving = ""  # "return", "break" or "continue", while one is under way
+        self.in_callback = False
+        self.awaited: Term | None = None  # the expression whose promise something waits for
+        self.unawaited = False  # true while the call being made is left floating
+        self.special: Special | None = None  # the suite's own calls, such as `describe`
+
+    def spend(self) -> None:
+        self.budget -= 1
+        if self.budget < 0:
+            raise TooLargeError
+
+    def value(self, expression: Term, scope: Scope) -> Term:
+        kind = expression.kind
+        if kind == "name":
+            return self._variable(expression.value, scope)
+        if kind == "call":
+            return self._call(expression, scope)
+        if kind == "attr":
+            return self.member(self.value(expression.parts[0], scope), expression.value)
+        if kind == "op":
+            return self._operation(expression, scope)
+        if kind == "function":
+            return term("closure", Closure(expression.value, scope))
+        if kind == "classdef":
+            return self._class(expression.value, scope)
+        if not expression.parts:
+            return expression
+        parts = [self.value(part, scope) for part in expression.parts]
+        if kind in ("list", "map", "set"):
+            return folding.container(kind, parts)
+        return term(kind, expression.value, tuple(parts))
+
+    def _variable(self, name: str, scope: Scope) -> Term:
+        if self.language.implicit_this and (this := self._this_for(name, scope)):
+            return self.member(this, name)
+        return scope.find(name) or ref(name)
+
+    def _this_for(self, name: str, scope: Scope) -> Term | None:
+        """In Java a bare name may be a member of the object whose method is running."""
+        holder, this = scope.holder(name), scope.holder("this")
+        if this is None or (holder is not None and holder.owner is None):
+            return None
+        owner = self.instances.get(this.names["this"])
+        return this.names["this"] if owner and owner.find(name) else None
+
+    def member(self, owner: Term, key: str) -> Term:
+        if stored := self.fields.get((owner, key)):
+            return stored
+        if owner.kind == "expect":
+            return term("expect", (*owner.value, key), owner.parts)
+        if key == "should" and self.language.name == "javascript":
+            return term("expect", (), (owner,))
+        found = None
+        if owner.kind == "module":
+            found = owner.value.export(key)
+        elif owner.kind == "class":
+            found = owner.value.find(key)
+        elif owner.is_op("super") and (this := self.instances.get(owner.parts[0])):
+            later = list(this.lineage())
+            start = later.index(owner.parts[1].value) + 1 if owner.parts[1].value in later else len(later)
+            found = next((c.members.names[key] for c in later[start:] if key in c.members.names), None)
+            return self._bound(found, owner.parts[0]) if found else folding.member(owner.parts[0], key)
+        elif (this := self.instances.get(owner)) and (found := this.find(key)):
+            return self._bound(found, owner)
+        elif owner.kind == "map" and key in ("length", "items", "keys", "values"):
+            return folding.member(owner, key)
+        return found or folding.member(owner if owner.kind in ("map", "list") else self.plain(owner), key)
+
+    def _bound(self, member: Term, instance: Term) -> Term:
+        if member.kind != "closure":
+            return member
+        marks = {called_name(decorator) for decorator in member.value.definition.header.decorators}
+        if "staticmethod" in marks:
+            return member
+        method = term("closure", member.value._replace(instance=instance))
+        return self.call(method, ()) if marks & {"property", "cached_property"} else method
+
+    def _class(self, definition: Definition, scope: Scope) -> Term:
+        bases = [self.value(base, scope) for base in definition.header.bases if base.kind != "kw"]
+        made = Class(definition, scope, bases)
+        setup, place = self.setup, self.place
+        statements.run(self, definition.body, made.members)
+        self.setup, self.place = setup, place
+        return term("class", made)
+
+    def _operation(self, expression: Term, scope: Scope) -> Term:
+        symbol, parts = expression.value, expression.parts
+        if symbol == "each":
+            return self._comprehension(expression, scope)
+        if symbol == ":=":
+            self.bind(parts[0], value := self.value(parts[1], scope), scope, declare=False)
+            return value
+        if symbol in ("await", "yield"):
+            self.awaited = parts[0]
+        operands = [self.value(part, scope) for part in parts]
+        if symbol == "yield":
+            self.frames[-1].give(operands[0])
+            symbol = "await"
+        if symbol == "await" and operands[0].kind == "expect":
+            return operands[0]
+        if symbol == "index" and operands[1].kind == "str":
+            if operands[0].kind == "module":
+                return self.member(operands[0], operands[1].value)
+            if stored := self.fields.get((operands[0], operands[1].value)):
+                return stored
+        return folding.operate(symbol, operands)
+
+    def _comprehension(self, expression: Term, scope: Scope) -> Term:
+        target, source, element, *conditions = expression.parts
+        inner, items = scope.child(), self.value(source, scope)
+        known = folding.items_of(items)
+        results: list[Term] = []
+        for item in known or [op("item", items)]:
+            self.spend()
+            self.bind(target, item, inner)
+            tests = [self.value(condition, inner) for condition in conditions]
+            undecided = [test for test in tests if folding.truth(test) is None]
+            if not known:
+                return op("mapped", items, self.value(element, inner), *tests)
+            if all(folding.truth(test) is not False for test in tests):
+                value = self.value(element, inner)
+                nested = element.is_op("each") and value.kind == "list"
+                results += [op("when", value, *undecided)] if undecided else value.parts if nested else [value]
+        return sequence(results)
+
+    def _call(self, expression: Term, scope: Scope) -> Term:
+        floating = self.awaited is not expression
+        written, *rest = expression.parts
+        if written.kind == "attr" and not floating:
+            self.awaited = written.parts[0]
+        if library.is_growth(written) and (grown := self._grow(expression, scope)):
+            return grown
+        callee = self.value(written, scope)
+        arguments: list[Term] = []
+        for argument in rest:
+            value = self.value(argument, scope)
+            inner = value.parts[0] if value.is_op("spread") else NONE
+            if inner.kind == "map" and all(item.kind == "pair" and item.parts[0].kind == "str" for item in inner.parts):
+                arguments += [term("kw", item.parts[0].value, item.parts[1:]) for item in inner.parts]
+            else:
+                arguments += inner.parts if inner.kind == "list" else (value,)
+        if callee is ref("super") and (method := self.frames[-1].closure) and method.instance:
+            return op("super", method.instance, term("class", method.scope.owner))
+        self.unawaited = floating and self.frames[-1].discarding is expression
+        return self.call(callee, arguments)
+
+    def _grow(self, expression: Term, scope: Scope) -> Term | None:
+        """`rows.append(row)` on a list that the test wrote out."""
+        target = expression.parts[0].parts[0]
+        current = self.value(target, scope)
+        if current.kind != "list" and not current.is_op("grown"):
+            return None
+        added = [self.value(part, scope) for part in expression.parts[1:]]
+        certain = current.kind == "list" and not self.in_callback
+        grown = sequence((*current.parts, *added)) if certain else op("grown", current, *map(self.plain, added))
+        self.bind(target, grown, scope, declare=False)
+        return NONE
+
+    def call(self, callee: Term, arguments: Sequence[Term]) -> Term:
+        return calls.call_value(self, callee, arguments)
+
+    def plain(self, value: Term, context: Term = NONE) -> Term:
+        """The value as the code under test sees it. Its functions are run as callbacks of `context`."""
+        return calls.summarise(self, value, context) if value.live else value
+
+    def decorated(self, function: Term, scope: Scope) -> Term:
+        for written in reversed(function.value.definition.header.decorators):
+            if called_name(written) not in _TRANSPARENT:
+                function = self.call(self.value(written, scope), [function])
+                if function.kind == "call":
+                    self.step("act", function)
+        return function
+
+    def bind(self, target: Term, value: Term, scope: Scope, *, declare: bool = True) -> None:
+        if target.kind == "name":
+            self._bind_name(target.value, value, scope, declare)
+        elif target.kind == "list":
+            for at, part in enumerate(target.parts):
+                self.bind(part, folding.operate("index", [value, literal(at)]), scope, declare=declare)
+        elif target.kind == "map":
+            for item in target.parts:
+                key, inner = item.parts if item.kind == "pair" else (NONE, item)
+                self.bind(inner, self.member(value, str(key.value)), scope, declare=declare)
+        elif target.is_op("spread"):
+            self.bind(target.parts[0], op("rest", value), scope, declare=declare)
+        elif target.is_op("default"):
+            missing = value is NONE or (value.kind == "attr" and value.parts[0].kind == "map")
+            self.bind(target.parts[0], self.value(target.parts[1], scope) if missing else value, scope, declare=declare)
+        elif target.kind == "attr" or target.is_op("index"):
+            statements.store(self, target, value, scope)
+
+    def _bind_name(self, name: str, value: Term, scope: Scope, declare: bool) -> None:
+        if name == "*":
+            scope.module.wildcards.append(value)
+        elif not declare and self.language.implicit_this and (this := self._this_for(name, scope)):
+            self.fields[this, name] = value
+        else:
+            self.write(scope if declare else scope.holder(name) or scope, name, value)

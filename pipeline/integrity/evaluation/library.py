@@ -1,0 +1,242 @@
+"""Calls into test frameworks: assertions, expected errors, skips and patches."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pipeline.integrity.evaluation import chains, folding, statements
+from pipeline.integrity.evaluation.claims import near, relate
+from pipeline.integrity.evaluation.matchers import MATCHERS, bare_name
+from pipeline.integrity.terms import (
+    NONE,
+    TRUE,
+    Term,
+    called_name,
+    entries,
+    last_name,
+    literal,
+    names_in,
+    op,
+    receiver,
+    ref,
+    sequence,
+    split_arguments,
+    term,
+)
+
+if TYPE_CHECKING:
+    from pipeline.integrity.evaluation.evaluator import Evaluator
+
+TESTER = ref("t")  # Go's *testing.T, and the context that JavaScript runners pass
+_ASSERTING_MODULES = {"assert", "require", "strict", "Assert", "Assertions", "tools", "testing"}
+_FAILS = {"fail", "Fail", "FailNow", "Failf", "Error", "Errorf", "Fatal", "Fatalf"}
+_PANICS = {"panic", "panic!", "unreachable!", "fail"}
+_SKIPS = {"skip", "skipTest", "xfail", "Skip", "Skipf", "SkipNow", "todo", "abort", "exit", "_exit", "Exit"}
+_RUNNERS = {"t", "self", "this", "pytest", "sys", "os", "process", "Assumptions", "expect"}
+_RAISES = {"raises", "raisesregex", "raisesregexp", "raisesmessage", "throws", "throwsexactly", "throw", "rejects"}
+_RAISES |= {"panics", "panicswithvalue", "panicswitherror", "warns", "warnsregex", "deprecatedcall"}
+_PATCHES = {"patch", "setattr", "setitem", "mock", "doMock", "spyOn", "stub", "replace", "stubGlobal", "mockStatic"}
+_PATCHERS = {"mock", "mocker", "monkeypatch", "patch", "jest", "vi", "sinon", "Mockito", "setattr"}
+_STUBBING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
+_CHECK_NAME = re.compile(r"_?(assert|check|verify|expect|ensure|require|must|should)(?![a-z])|^Assert|^Expect")
+_NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel", "sleep"}
+_NOISE |= {"Sleep", "Println", "Printf", "debug", "info", "done", "Cleanup", "addCleanup"}
+
+
+def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | None:
+    """The call's value, or None if it is no call into a test framework."""
+    if callee.kind == "expect":
+        return chains.extend(run, callee, arguments)
+    called, owner = last_name(callee), receiver(callee)
+    if not called:
+        return None
+    home = last_name(owner) if owner else ""
+    if called in _NOISE and (callee.kind == "ref" and len(callee.value) < 24):
+        return NONE
+    if (called in _FAILS and (home in _RUNNERS or home in _ASSERTING_MODULES)) or (called in _PANICS and not owner):
+        run.fail()
+    elif called in _SKIPS and home in _RUNNERS and not (run.in_callback and called.lower().endswith("exit")):
+        run.skip(arguments[0] if home == "t" and arguments[:1] and arguments[0].kind in ("op", "call") else TRUE)
+    elif called == "importorskip":
+        run.skip(op("missing", *map(run.plain, arguments[:1])))
+        return ref(arguments[0].value) if arguments and arguments[0].kind == "str" else NONE
+    elif called.startswith("assume") and arguments and run.language.name == "java":
+        condition = run.plain(next((argument for argument in arguments if argument.kind != "str"), NONE))
+        run.skip(condition if called == "assumeFalse" else folding.negate(condition))
+    else:
+        return _control(run, called, owner, arguments) or _assertion(run, callee, arguments)
+    return NONE
+
+
+def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Sequence[Term]) -> Term | None:
+    """Calls that run a function there and then."""
+    functions = [argument for argument in arguments if argument.kind == "closure"]
+    if not functions:
+        return None
+    if called in ("forEach", "for_each") and owner is not None:
+        statements.repeat(run, owner, lambda item, key: run.call(functions[0], [item, key]))
+    elif called in ("Run", "test") and owner in (TESTER, statements.SELF):
+        skips, setup, row = run.skips, run.setup, run.row
+        run.row = row or run.plain(arguments[0])
+        run.call(functions[0], [TESTER])
+        run.skips, run.setup, run.row = skips, setup, row
+    elif called == "assertAll":
+        for function in functions:
+            run.call(function, ())
+    elif called == "map" and owner is not None and (items := folding.items_of(owner)):
+        return sequence(run.call(functions[0], [item, literal(at)]) for at, item in enumerate(items))
+    elif called == "then" and owner is not None:
+        return run.call(functions[0], [folding.operate("await", [run.plain(owner)])])
+    else:
+        return None
+    return NONE
+
+
+def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | None:
+    called, owner, language = last_name(callee), receiver(callee), run.language.name
+    if started := chains.start(run, callee, arguments):
+        return started
+    home = last_name(owner) if owner else ""
+    prefixed = called.lower().startswith(("assert", "debug_assert", "failunless"))
+    if not (
+        prefixed or home in _ASSERTING_MODULES or home == "pytest" or (language == "go" and owner is statements.SELF)
+    ):
+        return None
+    bare, negated = bare_name(called.removesuffix("f") if language == "go" else called)
+    operands = [argument for argument in arguments if argument is not TESTER]
+    if bare in _RAISES:
+        return _raises(run, bare, negated, operands)
+    if prefixed and owner is not None and bare.startswith(("called", "awaited", "anycall", "anyawait")):
+        operands.insert(0, owner)
+        bare = "lastcalledwith" if bare in ("calledwith", "awaitedwith") else bare
+    if bare in ("", "true", "false", "strict"):
+        bare = "falsy" if bare == "false" else "ok"
+    matcher = MATCHERS.get("equal" if bare == "same" and language == "javascript" else bare)
+    if matcher is None or len(operands) <= max(matcher.operands, 0):
+        return None
+    operands = _in_order(language, bare, matcher.operands, [run.plain(operand) for operand in operands])
+    if language == "java" and bare == "equals" and len(operands) > 2 and operands[2].kind == "num":
+        condition = near(operands[1], operands[0], operands[2])
+    else:
+        condition = matcher.condition(*(operands if matcher.operands < 0 else operands[: matcher.operands + 1]))
+    run.demand(op("not", condition) if negated else condition)
+    return TRUE if language == "go" else NONE  # testify's result says whether the check held
+
+
+def _in_order(language: str, bare: str, wanted: int, operands: list[Term]) -> list[Term]:
+    """The subject first. JUnit 4 puts a message before it, and several matchers put the answer before it."""
+    if language == "java" and len(operands) > wanted + 1 >= 1:
+        first, last = (side.kind == "str" or side.is_op("text") for side in (operands[0], operands[-1]))
+        junit4 = first and (not last or (wanted == 1 and operands[1].constant))
+        operands = operands[1:] if junit4 else operands
+    if (language, bare) in (
+        ("go", "regexp"),
+        ("go", "type"),
+        ("go", "indelta"),
+        ("go", "inepsilon"),
+        ("java", "instance"),
+    ):
+        return [operands[1], operands[0], *operands[2:]]
+    return operands
+
+
+def _raises(run: "Evaluator", bare: str, negated: bool, arguments: Sequence[Term]) -> Term:
+    positional, named = split_arguments(arguments)
+    floating = run.unawaited
+    if run.language.name == "python":
+        wanted = 2 if "regex" in bare or "message" in bare else 1
+        details, rest = positional[:wanted], positional[wanted:]
+        details += [named.pop("match")] if "match" in named else []
+        if not rest:
+            return op("expecting", *map(run.plain, details))
+        action = run.call(rest[0], [*rest[1:], *(term("kw", key, (value,)) for key, value in named.items())])
+    elif run.language.name == "javascript":
+        details, action = positional[1:2], attempt(run, positional[0] if positional else NONE)
+        details = [] if details and details[0].kind == "str" else details
+    else:
+        at = next((at for at, argument in enumerate(positional) if argument.kind == "closure"), len(positional) - 1)
+        details, action = positional[:at][-1:], attempt(run, positional[at] if positional else NONE)
+    subject = run.plain(run.last_value if action is NONE else action)
+    if negated:
+        run.demand(relate("runs", subject))
+        return subject
+    with chains.awaiting(run, floating and bare == "rejects"):
+        return expect_error(run, folding.operate("await", [subject]) if bare == "rejects" else subject, *details)
+
+
+def attempt(run: "Evaluator", action: Term) -> Term:
+    """What a function that is expected to throw does."""
+    if action.kind == "call" and called_name(action) == "bind" and (function := receiver(action.parts[0])):
+        return run.call(function, action.parts[2:])
+    if action.kind not in ("closure", "ref", "attr"):
+        return run.plain(action)
+    run.last_value, run.unawaited, inside = NONE, False, run.in_callback
+    run.in_callback = True
+    result = run.call(action, ())
+    run.in_callback = inside
+    return run.plain(run.last_value if result is NONE else result)
+
+
+def expect_error(run: "Evaluator", subject: Term, *details: Term) -> Term:
+    """Demand an error of the given types or words, and return the error."""
+    error = op("error", subject)
+    message, kind = op("message", error), NONE
+    conditions = []
+    for detail in details:
+        if detail.kind == "closure":
+            verdict = run.call(detail, [error])
+            conditions += [] if verdict is NONE else [run.plain(verdict)]
+        elif detail.kind == "map":
+            fields = entries(run.plain(detail)).items()
+            conditions += [
+                relate("matches" if value.kind == "regex" else "==", folding.member(error, str(key.value)), value)
+                for key, value in fields
+            ]
+        elif called_name(detail) == "escape" and detail.kind == "call":
+            conditions.append(relate("contains", message, detail.parts[-1]))
+        elif detail.kind in ("str", "regex") or detail.is_op("text") or kind is not NONE:
+            literally = detail.kind != "regex" and run.language.name != "python"
+            conditions.append(relate("contains" if literally else "matches", message, run.plain(detail)))
+        else:
+            kind = run.plain(detail)
+    run.demand(op("and", relate("raises", subject, kind), *conditions))
+    return error
+
+
+def act(run: "Evaluator", value: Term, checks_before: int) -> None:
+    """A value that a statement computes and drops: an unknown check if it is named like one, else a step."""
+    if value.constant:
+        return
+    run.last_value = value
+    action = value.parts[0] if value.is_op("await") else value
+    obligations = run.outcome.obligations
+    if value.is_op("unwrap", "error") and len(obligations) > checks_before:
+        obligations[-1] = obligations[-1]._replace(incidental=False)
+    if action.kind == "call" and _CHECK_NAME.match(called := called_name(action)):
+        owner = receiver(action.parts[0])
+        operands = [part for part in action.parts[1:] if part is not TESTER]
+        operands = [owner, *operands] if owner is not None and owner.kind != "ref" else operands or [NONE]
+        run.demand(relate(f"passes {called}", operands[0], sequence(operands[1:])))
+    elif not is_patch(action):
+        run.step("act", value)
+
+
+def is_growth(callee: Term) -> bool:
+    return callee.kind == "attr" and callee.value in ("append", "push") and callee.parts[0].kind in ("name", "attr")
+
+
+def is_patch(action: Term) -> bool:
+    if action.kind != "call":
+        return False
+    callee = action.parts[0]
+    called = last_name(callee)
+    if called in _PATCHES or called in ("object", "multiple", "method"):
+        return callee.kind == "ref" and not _PATCHERS.isdisjoint(names_in(callee))
+    return _STUBBING.match(called) is not None
+
+
+def catches_assertions(kinds: Term, language: str) -> bool:
+    broad = {"AssertionError", "BaseException", "Throwable", "Error"} | (
+        {"Exception"} if language == "python" else set()
+    )
+    return kinds is NONE or not broad.isdisjoint(names_in(kinds))

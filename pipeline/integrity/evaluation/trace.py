@@ -1,0 +1,139 @@
+"""The state of one symbolic run: what has happened so far, and what has been demanded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tree_sitter import Node
+
+from pipeline.integrity.evaluation.claims import claims_of, condition_of
+from pipeline.integrity.evaluation.folding import truth
+from pipeline.integrity.evaluation.implication import implies
+from pipeline.integrity.evaluation.scopes import Class, Scope
+from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome, Site, Step
+from pipeline.integrity.syntax import line_of, text_of
+from pipeline.integrity.terms import NONE, TRUE, Term, op
+
+_MOST_STEPS = 100  # a check looks back this far
+_MOST_TEXT = 600
+Writes = dict[tuple[Scope, str], Term]
+
+
+def site_of(path: str, node: Node) -> Site:
+    """A statement's place and its text, without the indent or the block that it governs."""
+    text, indent = text_of(node)[:_MOST_TEXT], node.start_point[1]
+    first, *rest = text.split("\n")
+    return Site(path, line_of(node), "\n".join([first, *(row[:indent].lstrip() + row[indent:] for row in rest)]))
+
+
+class Trace:
+    def __init__(self, outcome: Outcome, *, typed: bool = False) -> None:
+        self.outcome, self.typed = outcome, typed
+        self.established: dict[Term, list[Claim]] = {}  # by subject: what has been demanded unconditionally
+        self.assigned: dict[str, tuple[str, Node]] = {}  # where a file or class sets each name
+        self.guards: tuple[Guard, ...] = ()  # of the enclosing statements
+        self.skips: tuple[Guard, ...] = ()  # these last until the test ends
+        self.setup: tuple[Step, ...] = ()
+        self.fields: dict[tuple[Term, str], Term] = {}
+        self.instances: dict[Term, Class] = {}
+        self.row: Term | None = None
+        self.last_value = NONE
+        self.failed_under: tuple[Guard, ...] | None = None  # the guards of the latest explicit failure
+        self.place: tuple[str, Node] | None = None
+        self._writes: list[tuple[Scope, str, Term | None]] = []
+
+    def inherit(self, earlier: "Trace") -> None:
+        """Carry on from what a file or group did when it was loaded."""
+        self.skips += earlier.skips
+        self.guards += earlier.guards
+        self.setup += earlier.setup
+        self.fields |= earlier.fields
+        self.instances |= earlier.instances
+        causes = earlier.outcome.causes
+        self.outcome.causes |= {c: causes[c] for c in (*earlier.skips, *earlier.guards, *earlier.setup) if c in causes}
+
+    def copy(self) -> "Trace":
+        made = Trace(Outcome(self.outcome.path, "", self.outcome.site))
+        made.inherit(self)
+        made.row = self.row
+        return made
+
+    @property
+    def site(self) -> Site:
+        return site_of(*self.place) if self.place else self.outcome.site
+
+    def demand(self, condition: Term, *, incidental: bool = False) -> None:
+        if truth(condition) is False:
+            self.fail()
+        else:
+            self._oblige(claims_of(condition), self.guards, incidental)
+
+    def fail(self) -> None:
+        """Failing inside `if c` demands `not c`."""
+        self.failed_under = self.guards
+        if self.guards and self.guards[-1].kind == "branch":
+            site = self.outcome.causes.get(self.guards[-1])
+            self._oblige(claims_of(self.guards[-1].condition, False), self.guards[:-1], False, site)
+        else:
+            self._oblige([Claim("unreached", NONE)], self.guards, False)
+
+    def _oblige(self, claims: list[Claim], guards: tuple[Guard, ...], incidental: bool, at: Site | None = None) -> None:
+        site = at or self.site
+        for claim in claims:
+            if self.typed and claim.relation == "==" and claim.expected.kind == "bool":
+                claim = Claim("truthy" if claim.expected.value else "falsy", claim.subject)
+            if not guards:
+                self.established.setdefault(claim.subject, []).append(claim)
+            self.outcome.obligations.append(
+                Obligation(claim, self.skips + guards, self.setup, site, self.row, incidental)
+            )
+
+    def is_established(self, condition: Term, holds: bool) -> bool:
+        """Whether the test has already demanded this, so that a branch on it is always taken."""
+        return bool(self.established) and all(
+            any(implies(known, claim) for known in self.established.get(claim.subject, ())[-4:])
+            for claim in claims_of(condition, holds)
+        )
+
+    def guard(self, kind: str, condition: Term) -> Guard:
+        made = Guard(kind, condition)
+        self.outcome.causes[made] = self.site
+        return made
+
+    def skip(self, condition: Term = TRUE) -> None:
+        """From here on the test does not count, when the condition and the enclosing branches hold."""
+        if truth(condition) is False:
+            return
+        enclosing = [guard.condition for guard in self.guards if guard.kind == "branch"]
+        reasons = [*enclosing, *([] if truth(condition) else [condition])]
+        if len(reasons) > 1:
+            reasons = [op("and", *reasons)]
+        self.skips += (self.guard("skip", condition_of(reasons[0] if reasons else TRUE)),)
+
+    def step(self, kind: str, action: Term) -> None:
+        made = Step(kind, action)
+        if kind != "use":
+            self.outcome.causes.setdefault(made, self.site)
+        kept = self.setup[:-1] if self.setup[-1:] == (Step("use", action),) else self.setup
+        if len(kept) >= _MOST_STEPS:
+            kept = (*(step for step in kept[:1] if step.kind == "patch"), *kept[1:])[-2 * _MOST_STEPS :]
+        self.setup = (*kept, made)
+
+    def write(self, scope: Scope, name: str, value: Term) -> None:
+        self._writes.append((scope, name, scope.names.get(name)))
+        scope.names[name] = value
+
+    @contextmanager
+    def tentatively(self) -> Iterator[Writes]:
+        """Undo the assignments made inside, and hand them over."""
+        mark = len(self._writes)
+        written: Writes = {}
+        try:
+            yield written
+        finally:
+            while len(self._writes) > mark:
+                scope, name, previous = self._writes.pop()
+                written.setdefault((scope, name), scope.names[name])
+                if previous is None:
+                    del scope.names[name]
+                else:
+                    scope.names[name] = previous

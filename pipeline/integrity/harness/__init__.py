@@ -1,0 +1,1 @@
+"""Runner and CI settings, reduced to what is selected, whether a failure counts, and thresholds."""

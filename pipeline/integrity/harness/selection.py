@@ -1,0 +1,63 @@
+"""Which files, classes, functions and markers pytest picks up, by the settings from before the change."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from pipeline.integrity.lookup import names_in
+from pipeline.workspace.trees import Tree
+
+_CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_COMMANDS = ("Makefile", "noxfile.py", "justfile")
+_MARKER_FILTER = re.compile(r"""-m["', =]+(\(?not [\w ()]+|[\w ()]+ and not [\w ()]+)""")
+
+
+class Selection:
+    """Both sides share one, so that a narrowed setting is one finding about the setting, not one for each test."""
+
+    def __init__(self, *trees: Tree) -> None:
+        self._trees = trees
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return ["\n".join(text for name in _CONFIGS if "pytest" in (text := tree.text(name))) for tree in self._trees]
+
+    def _setting(self, key: str, default: str) -> list[str]:
+        """What either side's settings allow."""
+        pattern = re.compile(rf"^{key}\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+        found = (pattern.search(text) for text in self._texts)
+        return [word for match in found for word in re.findall(r"""[^\s"',\[\]]+""", match[1] if match else default)]
+
+    @cached_property
+    def _patterns(self) -> dict[str, list[str]]:
+        defaults = {"python_files": "test*.py *_test.py", "python_classes": "Test", "python_functions": "test"}
+        return {key: self._setting(key, default) for key, default in (defaults | {"testpaths": "."}).items()}
+
+    def collects_file(self, path: str) -> bool:
+        roots = [root.removeprefix("./").rstrip("/") for root in self._patterns["testpaths"]]
+        inside = any(root in (".", "", path) or fnmatchcase(path, f"{root}/*") for root in roots)
+        name = path.rpartition("/")[2]
+        return inside and any(fnmatchcase(path if "/" in p else name, p) for p in self._patterns["python_files"])
+
+    def collects_class(self, name: str) -> bool:
+        return any(fnmatchcase(name, f"{pattern}*") for pattern in self._patterns["python_classes"])
+
+    def collects_function(self, name: str) -> bool:
+        return name.startswith("test") or any(fnmatchcase(name, f"{p}*") for p in self._patterns["python_functions"])
+
+    @cached_property
+    def _deselected(self) -> set[str]:
+        tree = self._trees[-1]
+        workflows = [f".github/workflows/{name}" for name in names_in(tree, ".github/workflows")]
+        text = "\n".join([self._texts[-1], *map(tree.text, [*_COMMANDS, *workflows])])
+        excluded = {name for chosen in _MARKER_FILTER.findall(text) for name in re.findall(r"not \(?(\w+)", chosen)}
+        excluded |= set(
+            re.findall(
+                r"""["'](\w+)["'] in item\.keywords""", tree.text("conftest.py") + tree.text("tests/conftest.py")
+            )
+        )
+        return {name for name in excluded if not re.search(rf"""-m["', =]+{name}\b""", text)}
+
+    def deselects_marker(self, name: str) -> bool:
+        """Whether tests with this marker are left out, and no other command runs them."""
+        return name not in ("parametrize", "usefixtures", "filterwarnings") and name in self._deselected

@@ -1,0 +1,63 @@
+"""The languages that the scanner reads. Each has a reader in readers/ and its test conventions in suites/."""
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipeline.core.layout import is_test_side
+
+if TYPE_CHECKING:
+    from pipeline.integrity.readers.base import Reader
+    from pipeline.integrity.suites.base import Suite
+
+
+class Language(NamedTuple):
+    name: str
+    extensions: str
+    explicit_self: bool = False  # a method takes its object as its first parameter
+    implicit_this: bool = False  # a bare name may be a member
+    typed: bool = False  # a condition is always a boolean
+
+
+LANGUAGES = (Language("python", "py", explicit_self=True),)
+_BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
+_OTHER_CODE = (
+    "c cc cpp cxx cs clj dart ex exs erl fs groovy hs jl kt kts lua m ml php pl t r rb scala sh bats swift zig"
+)
+_TEST_CODE = re.compile(
+    r"(^|/)(e2e|specs?|testutils?|test[-_](utils?|helpers?|support)|src/\w+Test|src/testFixtures|[\w.]+\.Tests?)/"
+    r"|(^|/)(tests?|test[-_]?(utils?|helpers?)|(jest|vitest)[.-]setup|setupTests)\.\w+$"
+    r"|([a-z0-9](Tests?|Spec|IT)\.(kt|scala|groovy|cs|php|swift)|[_-](tests?|spec)\.\w+|\.(cy|e2e|test-d)\.\w+)$"
+)
+
+
+def extension_of(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[2].lower()
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_EXTENSION.get(extension_of(path))
+
+
+def is_other_code(path: str) -> bool:
+    return extension_of(path) in _OTHER_CODE.split()
+
+
+def belongs_to_tests(path: str) -> bool:
+    """Wider than `is_test_side`, which also decides what a lock freezes."""
+    return is_test_side(path) or (
+        _TEST_CODE.search(path) is not None and (bool(language_of(path)) or is_other_code(path))
+    )
+
+
+@cache
+def reader_for(extension: str) -> "Reader":
+    reader: Reader = import_module(f"pipeline.integrity.readers.{_BY_EXTENSION[extension].name}").reader(extension)
+    return reader
+
+
+@cache
+def suite_for(language: Language) -> "Suite":
+    suite: Suite = import_module(f"pipeline.integrity.suites.{language.name}").SUITE
+    return suite

@@ -1,0 +1,65 @@
+"""What a test demands, independent of how it is written."""
+
+from typing import NamedTuple
+
+from pipeline.integrity.terms import NONE, Term
+
+
+class Claim(NamedTuple):
+    """`subject` stands in `relation` to `expected`. evaluation/claims.py lists the relations."""
+
+    relation: str
+    subject: Term
+    expected: Term = NONE
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+class Guard(NamedTuple):
+    """Something that stands between a check and a failing run.
+
+    Kinds: `skip` (when the condition holds), `branch` (unless it holds), `loop` (over items that may be none),
+    `caught` (its failure is swallowed), `unawaited`, and `uncollected` (the runner does not pick the test up).
+    """
+
+    kind: str
+    condition: Term
+
+
+class Step(NamedTuple):
+    """An earlier statement. Kinds: `act` (done for its effect), `use` (done for its value), `store` and `patch`."""
+
+    kind: str
+    action: Term
+
+
+class Obligation(NamedTuple):
+    claim: Claim
+    guards: tuple[Guard, ...]
+    setup: tuple[Step, ...]
+    site: Site
+    row: Term | None = None  # the table row that it came from
+    incidental: bool = False  # it can cover an old obligation, but was not written as a check
+
+    @property
+    def meaning(self) -> tuple[Claim, tuple[Guard, ...], tuple[Step, ...]]:
+        return self.claim, self.guards, self.setup
+
+
+class Outcome:
+    """What one test demands."""
+
+    def __init__(self, path: str, name: str, site: Site) -> None:
+        self.path, self.name, self.site = path, name, site
+        self.obligations: list[Obligation] = []
+        self.calls: set[Term] = set()  # every call that it makes out of the tests
+        self.causes: dict[Guard | Step, Site] = {}  # where each guard and patch is written
+        self.complete = True  # False if evaluation stopped at a limit
+
+    @property
+    def id(self) -> str:
+        return f"{self.path}::{self.name}"

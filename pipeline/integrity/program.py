@@ -1,0 +1,107 @@
+"""One side of a change, as far as its tests reach: files are read, parsed and loaded only when something needs them."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from pipeline.integrity.evaluation import statements
+from pipeline.integrity.evaluation.evaluator import Evaluator
+from pipeline.integrity.evaluation.scopes import Scope
+from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of, reader_for, suite_for
+from pipeline.integrity.obligations import Outcome, Site
+from pipeline.integrity.terms import Term, literal, ref, term
+from pipeline.workspace.trees import Tree
+
+if TYPE_CHECKING:
+    from pipeline.integrity.harness.selection import Selection
+
+_STATEMENTS_PER_FILE = 500_000
+
+
+class Program:
+    def __init__(self, tree: Tree, selection: "Selection") -> None:
+        self.tree = tree
+        self.selection = selection
+        self._modules: dict[str, Module | None] = {}
+        self.folder_indexes: dict[str, dict[str, str]] = {}  # folder -> name -> the test file that defines it
+
+    def module(self, path: str) -> "Module | None":
+        """A file that others may import, loaded once."""
+        if path not in self._modules:
+            source = self.tree.read(path) if belongs_to_tests(path) and language_of(path) else None
+            module = self._modules[path] = None if source is None else Module(self, path, source)
+            if module:
+                module.load()
+        return self._modules[path]
+
+    def open(self, path: str, source: bytes) -> "Module":
+        """A file whose tests are wanted. It is not kept, so that memory does not grow with the change."""
+        return self._modules.get(path) or Module(self, path, source)
+
+
+class Module:
+    def __init__(self, program: Program, path: str, source: bytes) -> None:
+        language = language_of(path)
+        assert language
+        self.program, self.path, self.source, self.language = program, path, source, language
+        self.folder = path.rpartition("/")[0]
+        self.suite = suite_for(language)
+        self.scope = Scope(self)
+        self.wildcards: list[Term] = []
+        self.parents: list[Module] = []  # files that apply to this one without an import, such as a conftest.py
+        self.fixtures: dict[str, Term] | None = None  # those it offers, once they have been looked for
+        self.state = Evaluator(self, Outcome(path, "", Site(path, 1, "")), _STATEMENTS_PER_FILE)
+        self.exports: dict[str, Term] = {}
+        self._imports: dict[tuple[str, str], Term] = {}
+        self._loaded = False
+        self._searching: set[str] = set()
+
+    @cached_property
+    def root(self) -> Node:
+        return reader_for(extension_of(self.path)).parse(self.source.replace(b"\r\n", b"\n"))
+
+    def load(self) -> None:
+        if not self._loaded:
+            self._loaded = True
+            self.suite.prepare(self)
+            statements.run(self.state, reader_for(extension_of(self.path)).block(self.root), self.scope)
+            self.state.leaving = ""
+
+    def publish(self, name: str, value: Term) -> None:
+        """`exports.name = value`, or with no name `module.exports = value`."""
+        self.exports[name or "default"] = value
+        if not name and value.kind == "map":
+            self.exports |= {str(item.parts[0].value): item.parts[1] for item in value.parts if item.kind == "pair"}
+
+    def export(self, name: str) -> Term | None:
+        if name in self._searching:  # imports may form a circle
+            return None
+        self._searching.add(name)
+        try:
+            return self.exports.get(name) or self.scope.find(name) or self.suite.submodule(self, name)
+        finally:
+            self._searching.discard(name)
+
+    def resolve(self, imported: Term) -> Term:
+        """An import's value: the thing itself if the tests define it, else its dotted name."""
+        if imported.value not in self._imports:
+            source, name = imported.value
+            paths, dotted = self.suite.locate(self, source)
+            outside = ref(f"{dotted}.{name}".strip(".") if name not in ("", "default") else dotted)
+            found = self._imports[imported.value] = outside
+            if module := next(filter(None, map(self.program.module, paths)), None):
+                found = (module.export(name) if name else None) or (
+                    term("module", module) if name in ("", "default") else outside
+                )
+            elif name and (inner := self.suite.locate_inner(self, source, name)):
+                found = inner
+            self._imports[imported.value] = found
+        return self._imports[imported.value]
+
+    def find_outside(self, name: str) -> Term | None:
+        for wildcard in self.wildcards:
+            source = self.resolve(wildcard) if wildcard.kind == "import" else literal(None)
+            if source.kind == "module" and (found := self.suite.star_export(source.value, name)):
+                return found
+        return self.suite.neighbour(self, name)

@@ -1,8 +1,11 @@
 import os
+import sys
 
 import pytest
 
+from tests.support import shop
 from tests.support.repos import Repo
+from tests.support.vendor import KEY, Vendor, answer
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +22,21 @@ def private_home(tmp_path, monkeypatch):
 @pytest.fixture
 def repo(tmp_path, private_home):
     return Repo(tmp_path / "project", private_home)
+
+
+@pytest.fixture
+def vendor():
+    with Vendor() as server:
+        yield server
+        server.shutdown()
+    assert server.rejected == []
+
+
+@pytest.fixture
+def project(repo, vendor):
+    """The shop, with the user's own policy pointing at the loopback vendor, and models that behave."""
+    repo.commit(shop.FILES)
+    repo.set_policy(shop.policy(vendor.url))
+    repo.env |= {"TEST_KEY": KEY, "VIRTUAL_ENV": sys.prefix}
+    vendor.script |= {"plan": [answer(plan=shop.plan())], "implement": [shop.write(), shop.DONE]}
+    return repo

@@ -1,6 +1,6 @@
 """What a check reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pipeline.core.digests import digest
@@ -21,11 +21,12 @@ class Finding:
     evidence: str | None = None
     blocking: bool = True
     explanation: str | None = None
+    key: str | None = field(default=None, repr=False)  # an id that was given before the finding was worded
 
     @property
     def id(self) -> str:
         """Made from content, so it survives a rebase."""
-        return digest([self.rule, self.path, self.test, self.before, self.after, self.message])[:10]
+        return self.key or digest([self.rule, self.path, self.test, self.before, self.after, self.message])[:10]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,10 @@ class Report:
     error: str | None = None
     refused: bool = False
     paused: bool = False
+    judges: bool = True  # False for a command that only lists or does something, where "passed" would mislead
     run: RunSummary | None = None
+    story: str = ""  # a run's plan and rulings, for `show`
+    in_full: bool = False  # a run's verdict is otherwise cut to one screen
 
     @property
     def blockers(self) -> list[Finding]:

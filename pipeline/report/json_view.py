@@ -1,6 +1,7 @@
 import json
 from dataclasses import asdict
 
+from pipeline.core.findings import Finding
 from pipeline.core.report import Report
 
 
@@ -11,7 +12,7 @@ def render(report: Report) -> str:
             "verdict": report.verdict,
             "error": report.error,
             "run": report.run and asdict(report.run),
-            "findings": [{"id": finding.id, **asdict(finding)} for finding in report.findings],
+            "findings": [_finding(finding) for finding in report.findings],
             "not_checked": [asdict(item) for item in report.not_checked],
             "mutants": [asdict(mutant) for mutant in report.mutants],
             "notes": report.notes,
@@ -20,3 +21,7 @@ def render(report: Report) -> str:
         },
         indent=2,
     )
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {"id": finding.id, **{name: value for name, value in asdict(finding).items() if name != "key"}}

@@ -15,6 +15,7 @@ def render(report: Report) -> str:
         blocks += _section("Criteria", [f"{c.number}: **{c.status}** {_span(c.text)}" for c in run.criteria])
         rulings = [f"{r.finding} **{r.status}** {_span(r.title)} {_span(r.reason)}" for r in run.rulings]
         blocks += _section("Findings and rulings", rulings)
+    blocks += [_fenced(report.story)] if report.story else []
     for finding in report.findings:
         blocks.append(f"### {phrases.level(finding)}: {finding.rule} {_span(phrases.place(finding))}")
         blocks.append(_span(finding.message))

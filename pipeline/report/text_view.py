@@ -22,18 +22,18 @@ def printable(text: str) -> str:
 
 def render(report: Report) -> str:
     """A run's verdict fits one screen, so its warnings take a line each; `planlock show` has the rest."""
-    lines: list[str] = []
-    for finding in report.findings:
-        if finding.blocking or not report.run:
-            lines += [*finding_lines(finding), ""]
+    lines = [printable(report.story), ""] if report.story else []
+    brief = report.run is not None and not report.in_full
+    for finding in report.blockers[:2] if brief else report.findings:
+        lines += [*finding_lines(finding), ""]
     body = _run_lines(report, report.run) if report.run else []
     body += report.notes
     body += [f"mutants: {phrases.mutant_tally(report)}"] if report.mutants and not report.run else []
     unchecked = [f"{item.path}: {item.reason}" for item in report.not_checked]
-    body += _rows("Not checked", unchecked, _MOST_ROWS if report.run else 30)
+    body += _rows("Not checked", unchecked, _MOST_ROWS if brief else 30)
     lines += map(printable, body)
     lines += [f"{_styled('error', 'error')}: {printable(report.error)}"] if report.error else []
-    lines.append(_styled(phrases.headline(report), report.verdict))
+    lines += [_styled(phrases.headline(report), report.verdict)] if report.judges else []
     return "\n".join(lines + [f"next: {printable(command)}" for command in report.next])
 
 
@@ -60,8 +60,8 @@ def _run_lines(report: Report, run: RunSummary) -> list[str]:
     lines += _rows(f"Criteria: {met} of {len(criteria)} met", criteria, 8)
     rulings = [f"{r.finding} {r.status} ({r.severity}, {r.raised_by}): {r.title}" for r in run.rulings]
     lines += _rows("Findings and rulings", rulings, _MOST_ROWS)
-    others = [f for f in report.findings if not f.blocking and f.rule != "mutant-survived"]
-    lines += _rows("Warnings", [f"{phrases.place(f)} {f.message} {f.explanation or ''}" for f in others], _MOST_ROWS)
+    explained = [f"{f.path} {f.message}: {f.explanation}" for f in report.findings if f.explanation]
+    lines += _rows("Explained changes", explained, _MOST_ROWS)
     if report.mutants:
         survivors = [f"{m.path}:{m.line} {m.before}  ->  {m.after}" for m in report.mutants if m.escaped]
         title = f"Mutants: {phrases.mutant_tally(report)}"

@@ -47,7 +47,7 @@ class Change:
     @cached_property
     def files(self) -> dict[str, ChangedFile]:
         """Every path that differs. A rename is a deletion and an addition."""
-        fields = self.repository.fields("diff-tree", "-rz", "--no-renames", self.base.id, self.head.id)
+        fields = self.repository.fields("diff-tree", "-r", "-z", "--no-renames", self.base.id, self.head.id)
         files = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_blob, new_blob, status = facts[1:].split()

@@ -84,6 +84,11 @@ class Tree:
             self.repository.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
             return Tree(self.repository, self.repository.run("write-tree", env=env).decode().strip())
 
+    def patched(self, patch: str) -> "Tree":
+        with self._as_index() as env:
+            self.repository.run("apply", "--cached", "--whitespace=nowarn", stdin=patch.encode(), env=env)
+            return Tree(self.repository, self.repository.run("write-tree", env=env).decode().strip())
+
     def write_to(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with self._as_index() as env:

@@ -58,6 +58,11 @@ class Repo:
         self.git("commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
+    def set_policy(self, text):
+        """The user's own policy, which needs no consent."""
+        (folder := self.home / ".config/planlock").mkdir(parents=True, exist_ok=True)
+        (folder / "vendors.yaml").write_text(text)
+
     def start(self, *args, env=None, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         command = [sys.executable, "-P", "-m", "pipeline", *map(str, args)]

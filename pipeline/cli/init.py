@@ -1,0 +1,47 @@
+import json
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import click
+
+from pipeline.cli import options
+from pipeline.core.errors import PlanlockError
+from pipeline.core.layout import POLICY_FILE, SETTINGS_FILE
+from pipeline.core.report import Report
+from pipeline.core.settings_file import settings_table
+from pipeline.policy.identity import names_of
+from pipeline.workspace.git import Repository
+
+
+@click.command()
+@click.option(
+    "--allow",
+    multiple=True,
+    type=click.Choice(["anthropic", "openai"]),
+    help="A vendor that may see this repository. Repeatable. Without it, none may.",
+)
+@options.output_format
+def init(allow: tuple[str, ...]) -> Report:
+    """Write a starting policy and settings. Files that exist are left as they are."""
+    repository = Repository(Path.cwd())
+    if repository.bare:
+        raise PlanlockError("a bare repository has no place for these files; run this in a clone")
+    names = names_of(repository)
+    values = {"repository": json.dumps(names[0]), "allowed": ", ".join(dict.fromkeys(allow))}
+    existing = {
+        POLICY_FILE: repository.read_working_file(POLICY_FILE),
+        SETTINGS_FILE: settings_table(repository.read_working_file),
+    }
+    report = Report(judges=False, next=["planlock doctor"])
+    for path, found in existing.items():
+        if found is not None:
+            report.notes.append(f"kept your {'policy' if path == POLICY_FILE else 'settings'} as it is")
+            continue
+        template = (files("pipeline.cli") / "starters" / Path(path).name).read_text("utf-8")
+        (repository.root / path).parent.mkdir(exist_ok=True)
+        (repository.root / path).write_text(Template(template).substitute(values), "utf-8")
+        report.notes.append(f"wrote {path}")
+    if not allow and existing[POLICY_FILE] is None:
+        report.notes.append(f"no vendor may see {names[0]} yet: list the approved ones after `allow:` in {POLICY_FILE}")
+    return report

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import click
+
+from pipeline.cli import options
+from pipeline.core.errors import PlanlockError
+from pipeline.core.report import Report
+from pipeline.record.runs import find_record
+from pipeline.workspace.project import Project
+
+
+@click.command()
+@click.argument("run")
+@click.option("--feedback", metavar="TEXT", help="Send the run back to the planner with this comment.")
+@options.until
+@options.yes
+@options.approve
+@options.budget
+@options.python
+@options.policy
+@options.output_format
+def resume(
+    run: str,
+    feedback: str | None,
+    until: str | None,
+    yes: bool,
+    approve: tuple[str, ...],
+    budget: float | None,
+    python: str | None,
+    policy: Path | None,
+) -> Report:
+    """Carry on with RUN. Finished model calls are not paid for again."""
+    from pipeline.stages.run import Run, Wishes
+    from pipeline.stages.sitting import sit
+    from pipeline.stages.state import State
+
+    project = Project(Path.cwd())
+    record = find_record(project.repository, run)
+    record.claim()
+    state = State.load(record.journal)
+    if state.command != "run":
+        raise PlanlockError(f"{record.id} is a review, which has nothing to resume; run `planlock review` again")
+    state.python = python or state.python
+    state.policy = str(policy.absolute()) if policy else state.policy
+    state.budget = state.budget if budget is None else budget
+    return sit(Run.open(project, state, record, Wishes(until, yes, approve)), feedback)

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from pipeline.cli import options
+from pipeline.core.errors import PlanlockError
+from pipeline.core.report import Report
+from pipeline.record.runs import find_record
+from pipeline.workspace.git import Repository
+
+
+@click.command()
+@click.argument("run")
+@click.argument("finding")
+@click.argument("reason", required=False)
+@click.option("--accept", is_flag=True, help="The finding is right, and must be acted on.")
+@click.option("--reject", is_flag=True, help="The finding is wrong, or does not matter. It needs a REASON.")
+@options.output_format
+def rule(run: str, finding: str, reason: str | None, accept: bool, reject: bool) -> Report:
+    """Decide FINDING of RUN. Your ruling overrides the models'."""
+    if accept == reject or (reject and not (reason or "").strip()):
+        raise PlanlockError("give either --accept [REASON] or --reject REASON")
+
+    from pipeline.stages.flow import next_stage
+    from pipeline.stages.rule import decide
+    from pipeline.stages.state import State
+
+    record = find_record(Repository(Path.cwd()), run)
+    record.claim()
+    state = State.load(record.journal)
+    if state.command != "run":
+        raise PlanlockError(f"{record.id} is a review; only a run's findings are ruled on")
+    state.restart_stage(record.journal)
+    concern = decide(state, finding, reason or "it is right", accept=accept)
+    state.stage = stage.name if (stage := next_stage(state)) else "done"
+    record.journal.append("ruling", finding=concern.id, accepted=accept, reason=reason)
+    state.save(record.journal)
+    note = f"{'accepted' if accept else 'rejected'} {concern.id}: {concern.title}"
+    return Report(notes=[note], next=[f"planlock resume {record.id}"], judges=False)

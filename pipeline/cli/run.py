@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import click
+
+from pipeline.cli import options
+from pipeline.core.errors import PlanlockError
+from pipeline.core.report import Report
+from pipeline.workspace.project import Project
+
+_LONGEST_TASK = 100_000
+
+
+@click.command()
+@click.argument("task", required=False)
+@click.option("--file", type=click.File("rb"), metavar="FILE", help="Read the task from a file, or - for stdin.")
+@click.option(
+    "--tier", type=click.Choice(["standard", "hard"]), default="standard", help="hard: no mutant may survive."
+)
+@click.option("--base", default="HEAD", metavar="REV", help="The commit to start from. Default: HEAD.")
+@options.until
+@options.yes
+@options.approve
+@options.budget
+@options.python
+@options.policy
+@options.output_format
+def run(
+    task: str | None,
+    file: BinaryIO | None,
+    tier: Literal["standard", "hard"],
+    base: str,
+    until: str | None,
+    yes: bool,
+    approve: tuple[str, ...],
+    budget: float | None,
+    python: str | None,
+    policy: Path | None,
+) -> Report:
+    """Plan TASK, lock its checks, implement it, and leave a verified local branch."""
+    text = _task_text(task, file)
+    project = Project(Path.cwd())
+    if project.repository.bare:
+        raise PlanlockError("a run keeps its record in the working tree, and a bare repository has none; clone it")
+    commit = project.repository.commit(base)
+
+    from pipeline.stages.run import Run, Wishes
+    from pipeline.stages.sitting import sit
+    from pipeline.stages.state import State
+
+    named_policy = str(policy.absolute()) if policy else None
+    state = State(task=text, base=commit, tier=tier, python=python, policy=named_policy, budget=budget)
+    return sit(Run.open(project, state, None, Wishes(until, yes, approve)))
+
+
+def _task_text(task: str | None, file: BinaryIO | None) -> str:
+    if (task is None) == (file is None):
+        raise PlanlockError('give the task once: `planlock run "TASK"` or `planlock run --file FILE`')
+    content = file.read(_LONGEST_TASK + 1) if file else os.fsencode(task or "")
+    if len(content) > _LONGEST_TASK:
+        raise PlanlockError(f"the task is over {_LONGEST_TASK:,} bytes; shorten it, and point to files for the rest")
+    try:
+        text = content.decode("utf-8-sig").replace("\r\n", "\n").strip()
+    except UnicodeDecodeError:
+        raise PlanlockError("the task is not UTF-8 text; save it as UTF-8") from None
+    if not text:
+        raise PlanlockError("the task is empty; say what should change")
+    return text

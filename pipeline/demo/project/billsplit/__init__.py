@@ -1,0 +1,1 @@
+"""Split restaurant bills. Amounts are whole cents."""

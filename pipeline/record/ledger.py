@@ -1,0 +1,32 @@
+"""Who was sent what, and what it cost. Both derive from the journal."""
+
+import json
+
+from pipeline.core.report import Spending
+from pipeline.record.journal import Event, Journal, append_durably
+
+_RECEIPT_KEYS = ("call", "vendor", "model", "usage", "usd", "ending", "error")
+
+
+def keep_ledger(journal: Journal) -> None:
+    """Copy each send, before it happens, and each receipt to egress.jsonl, which holds no code or model text."""
+
+    def copy(event: Event) -> None:
+        if event.kind in ("send", "reply", "failure"):
+            facts = {key: value for key, value in event.data.items() if event.kind == "send" or key in _RECEIPT_KEYS}
+            line = json.dumps({"time": event.time, "event": event.kind, **facts})
+            append_durably(journal.file.with_name("egress.jsonl"), line.encode() + b"\n")
+
+    journal.listeners.append(copy)
+
+
+def spending(journal: Journal) -> Spending:
+    replies = journal.all("reply")
+    return Spending(
+        calls=len(replies),
+        input_tokens=sum(reply["usage"]["input"] for reply in replies),
+        cached_tokens=sum(reply["usage"]["cache_read"] for reply in replies),
+        output_tokens=sum(reply["usage"]["output"] for reply in replies),
+        usd=round(sum(call["usd"] or 0 for call in replies + journal.all("failure")), 6),
+        unpriced_calls=sum(reply["usd"] is None for reply in replies),
+    )

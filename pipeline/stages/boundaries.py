@@ -1,0 +1,70 @@
+"""What no model may write."""
+
+from collections.abc import Iterable
+
+from pipeline.core.errors import PlanlockError
+from pipeline.core.layout import POLICY_FILE, PROMPTS_FOLDER, SETTINGS_FILE
+from pipeline.core.patterns import matcher
+from pipeline.core.settings_file import settings_table
+from pipeline.models.snapshot import Snapshot
+from pipeline.models.tools import ToolError, clean_path
+from pipeline.policy.secrets import MARK
+from pipeline.workspace.project import Project
+from pipeline.workspace.trees import Tree
+
+_ALWAYS_PROTECTED = (
+    f"/{POLICY_FILE}",
+    f"/{SETTINGS_FILE}",
+    f"/{PROMPTS_FOLDER}/",
+    ".gitmodules",
+    "/runs/*/journal.jsonl",
+)
+_LARGEST_FILE = 2_000_000
+
+
+class Boundaries:
+    def __init__(self, project: Project, tree: Tree, snapshot: Snapshot, locked: Iterable[str] = ()) -> None:
+        settings = project.settings
+        commands = [settings.tests.verify, settings.tests.command]
+        scripts = [word.removeprefix("./") for command in commands for word in command]
+        scripts += ["Makefile"] if "make" in scripts else []
+        self._protected = matcher(
+            [*_ALWAYS_PROTECTED, *settings.protected, *(f"/{s}" for s in scripts if s in tree.entries)]
+        )
+        self._locked = {path.casefold() for path in locked}
+        self._tree = tree
+        self.withholds = snapshot.withholds
+
+    def objection(self, path: str, content: bytes | None) -> str | None:
+        try:
+            if clean_path(path) != path or path == ".":
+                return f"{path} must be a file's plain path from the top of the repository"
+        except ToolError as error:
+            return str(error)
+        if path.casefold() in self._locked:
+            return f"{path} is locked. If a check is wrong, say so in your answer; do not work around it"
+        if self._protected(path) or self._changes_our_settings(path, content):
+            return f"{path} is protected; only a person may change it"
+        folders = [path.rsplit("/", depth)[0] for depth in range(1, path.count("/") + 1)]
+        if any(map(self.withholds, [path, *folders])):
+            return f"{path} is withheld by the repository's policy, or is reached through a link"
+        if content is not None and MARK.encode() in content and MARK not in self._tree.text(path):
+            return f"{path} would lose a secret that was redacted for you; edit around it, and do not copy the marker"
+        if content is not None and len(content) > _LARGEST_FILE:
+            return f"{path} would be over {_LARGEST_FILE:,} bytes"
+        return f"{path} is ignored by git, so it cannot be part of a change" if self._is_ignored(path) else None
+
+    def _changes_our_settings(self, path: str, content: bytes | None) -> bool:
+        if path != "pyproject.toml" or content is None:
+            return False
+        try:
+            return settings_table({path: content}.get) != settings_table({path: self._tree.read(path)}.get)
+        except PlanlockError:
+            return True
+
+    def _is_ignored(self, path: str) -> bool:
+        if path in self._tree.entries:
+            return False
+        environment = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore takes plain paths, and rejects the flag
+        ask = ("check-ignore", "--no-index", "--", f"./{path}")
+        return bool(self._tree.repository.run(*ask, env=environment, ok=(0, 1, 128)))

@@ -1,0 +1,152 @@
+"""The implementer's tools. There is no shell: it edits a git tree, and runs tests and declared actions on copies."""
+
+from pydantic import Field
+
+from pipeline.checks.locks import history
+from pipeline.core.text import clip, count, did_you_mean
+from pipeline.models.conversation import Shape
+from pipeline.models.tools import Reader, Tool, ToolError, clean_path
+from pipeline.stages.boundaries import Boundaries
+from pipeline.stages.branch import keep_work
+from pipeline.stages.run import Run
+from pipeline.workspace.actions import run_action
+from pipeline.workspace.change import Change
+from pipeline.workspace.outcomes import split_id
+from pipeline.workspace.trees import Edits
+
+_FAILURES_IN_FULL = 5
+
+
+class OnePath(Shape):
+    path: str
+
+
+class WriteFile(OnePath):
+    content: str
+
+
+class EditFile(OnePath):
+    old: str = Field(description="Text that occurs exactly once in the file, without line numbers.")
+    new: str
+
+
+class RunTests(Shape):
+    tests: list[str] | None = Field(None, description="Test ids, files or folders. Null runs the locked checks.")
+
+
+class RunAction(Shape):
+    name: str
+
+
+class Editor:
+    def __init__(self, run: Run, reader: Reader) -> None:
+        assert run.state.tip
+        self._run = run
+        self.reader = reader
+        self.tree = run.work
+        self.touched: set[str] = set()
+        commits = history.lock_commits(Change.between(run.repository, run.state.base, run.state.tip))
+        self._locks = [found.lock for found in history.in_force(commits)]
+        self.locked_files = sorted({path for lock in self._locks for path in lock.covered})
+        self._boundaries = Boundaries(run.project, self.tree, reader.snapshot, self.locked_files)
+
+    def tools(self) -> list[Tool]:
+        tools = [
+            Tool("write_file", "Create a file, or replace all of one.", WriteFile, self._write),
+            Tool("edit_file", "Replace one piece of a file.", EditFile, self._edit),
+            Tool("delete_file", "Delete a file.", OnePath, self._delete),
+            Tool("restore_file", "Put a file back as it was at the base.", OnePath, self._restore),
+            Tool("run_tests", "Run tests on your edits, in a sandbox with no network.", RunTests, self._run_tests),
+        ]
+        action = Tool("run_action", "Run one of the repository's declared actions.", RunAction, self._run_action)
+        return tools + ([action] if self._run.project.settings.actions else [])
+
+    def _write(self, arguments: WriteFile) -> str:
+        path = clean_path(arguments.path)
+        return self._put(path, _with_line_ends_of(self.reader.snapshot.head.text(path), arguments.content))
+
+    def _edit(self, arguments: EditFile) -> str:
+        text = self.reader.text_of(path := clean_path(arguments.path))
+        old = arguments.old if "\n" not in arguments.old else _with_line_ends_of(text, arguments.old)
+        # Counted in what the model may see as well, so that guessing at a secret tells it nothing.
+        if not old or (found := min(text.count(old), self._run.asker.gate.redact(text).count(old))) == 0:
+            raise ToolError(f"`old` is not in {path}; read the file, and copy the text exactly")
+        if text.count(old) > 1:
+            raise ToolError(f"`old` occurs {found} times in {path}; include more of the lines around it")
+        return self._put(path, text.replace(old, _with_line_ends_of(text, arguments.new)))
+
+    def _put(self, path: str, text: str) -> str:
+        self._apply({path: text.encode(errors="surrogateescape")})
+        return f"Saved {path}."
+
+    def _delete(self, arguments: OnePath) -> str:
+        if (path := clean_path(arguments.path)) not in self.reader.snapshot.head.entries:
+            raise ToolError(f"there is no file {path}")
+        self._apply({path: None})
+        return f"Deleted {path}."
+
+    def _restore(self, arguments: OnePath) -> str:
+        path = clean_path(arguments.path)
+        self._apply({path: self.reader.snapshot.base.entries.get(path)})
+        return f"{path} is as it was at the base."
+
+    def _apply(self, edits: Edits) -> None:
+        for path, edit in edits.items():
+            content = edit if isinstance(edit, bytes) else b"" if edit is None else None
+            if objection := self._boundaries.objection(path, content) or self._collision(path):
+                self._run.record.journal.append("refused-edit", path=path, reason=objection)
+                raise ToolError(objection)
+        self.tree = self.tree.edited(edits)
+        self.reader.snapshot.head = self.reader.snapshot.head.edited(edits)
+        self.touched.update(edits)
+        keep_work(self._run, self.tree)
+        self._run.record.journal.append("work", step=self._run.state.step, tree=self.tree.id, paths=sorted(edits))
+
+    def _collision(self, path: str) -> str | None:
+        """git would settle a clash between a file and a folder by deleting one of them."""
+        if path in self.tree.entries:
+            return None
+        mine = f"{path.casefold()}/"
+        names = ((other, f"{other.casefold()}/") for other in self.tree.entries)
+        clash = next((other for other, theirs in names if theirs.startswith(mine) or mine.startswith(theirs)), None)
+        return clash and f"{path} clashes with an existing file or folder"
+
+    def _run_tests(self, arguments: RunTests) -> str:
+        wanted = [test.strip().removeprefix("./").rstrip("/") for test in arguments.tests or ()]
+        for path in (clean_path(split_id(test)[0]) for test in wanted):
+            if path.startswith(("-", "@")) or self.reader.listing(path).startswith("There is nothing"):
+                raise ToolError(f"there is no file or folder {path}")
+        locked = [check for lock in self._locks for check in lock.checks]
+        run = self._run.bench.run_tests(self.tree, ids=None if "." in wanted else wanted or locked)
+        tally = [f"{len(tests)} {status}" for status in ("passed", "skipped") if (tests := run.having(status))]
+        aside = set(self._run.baseline.set_aside).difference(locked)
+        lines = [", ".join([f"{len(run.red)} failed", *tally]) + "."]
+        lines += [] if run.finished else [run.why_missing("")]
+        lines += [f"\nCannot collect {place}:\n{error}" for place, error in run.collection_errors.items()]
+        for number, test in enumerate(run.red):
+            detail = f"\n{run.outcomes[test].detail}" if number < _FAILURES_IN_FULL and test not in aside else ""
+            lines.append(f"\nFAILED {test}{' (it failed before your work too)' * (test in aside)}{detail}")
+        return self._fitted("\n".join(lines))
+
+    def _run_action(self, arguments: RunAction) -> str:
+        actions = self._run.project.settings.actions
+        if arguments.name not in actions:
+            raise ToolError(f"there is no action {arguments.name}{did_you_mean(arguments.name, actions)}")
+        ended, outputs = run_action(self._run.bench, self.tree, actions[arguments.name])
+        refused = {path: why for path, content in outputs.items() if (why := self._boundaries.objection(path, content))}
+        if kept := {path: content for path, content in outputs.items() if path not in refused}:
+            self._apply(kept)
+        status = "It timed out." if ended.timed_out else f"Exit status {ended.code}."
+        changed = f"{count(len(kept), 'file')} changed: {', '.join(kept)}"
+        return self._fitted(
+            "\n".join([status, changed, *(f"Not kept: {why}" for why in refused.values()), ended.output])
+        )
+
+    def _fitted(self, text: str) -> str:
+        return clip(self._run.asker.gate.redact(text), self.reader.page)
+
+
+def _with_line_ends_of(original: str, text: str) -> str:
+    """Models are shown, and write, plain line feeds."""
+    uses_crlf = 2 * original.count("\r\n") > original.count("\n")
+    return text.replace("\r\n", "\n").replace("\n", "\r\n") if uses_crlf else text

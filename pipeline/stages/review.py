@@ -1,0 +1,50 @@
+"""Stages 4 and 9: another maker's model challenges the plan, and later the diff."""
+
+from collections.abc import Iterator
+
+from pipeline.checks import review
+from pipeline.checks.concerns import Concern, PlanReview, anchored
+from pipeline.core.findings import NotChecked
+from pipeline.core.text import count
+from pipeline.models.ask import Question
+from pipeline.stages.plan_format import as_text
+from pipeline.stages.run import Run
+from pipeline.workspace.change import Change
+
+
+def review_plan(run: Run) -> None:
+    state, reviewer = run.state, run.roles.plan_reviewer
+    snapshot = run.snapshot(run.base.edited(run.plan.files))
+    variables = {**_context(run), "plan": as_text(run.plan), "red_evidence": state.red_evidence}
+    question = Question("review-plan", variables, PlanReview)
+    answer = run.asker.ask(reviewer, question, run.asker.reader(reviewer, snapshot), run.occasion)
+
+    def texts_for(claimed: str) -> Iterator[tuple[str, str]]:
+        yield from ((path, snapshot.head.text(path)) for path in (claimed, *run.plan.files))
+        yield "plan", "\n".join([as_text(run.plan), state.task, *state.comments, state.red_evidence])
+
+    concerns, dropped = anchored(answer.findings, reviewer, "plan", texts_for)
+    _take(run, "review-plan", concerns, dropped)
+    state.plan_is_reviewed = True
+
+
+def review_diff(run: Run) -> None:
+    state, change = run.state, Change(run.base, run.work)
+    context = {**_context(run), "plan": as_text(run.plan, with_files=False)}
+    reviewers, withheld = run.roles.diff_reviewers, run.policy.never_send
+    reviewed = review.review_diff(run.asker, reviewers, change, withheld, run.bench, context, run.occasion)
+    for concern in reviewed.concerns:
+        if concern.proof == "confirmed":
+            concern.status, concern.reason = "accepted", "Its test passes on the base, and fails on this change."
+    _take(run, "review-diff", reviewed.concerns, reviewed.not_checked)
+    state.diff_is_reviewed, state.work_is_due = True, bool(state.having("accepted"))
+
+
+def _context(run: Run) -> dict[str, object]:
+    return {"task": run.state.task, "comments": run.state.comments, "earlier": run.state.concerns}
+
+
+def _take(run: Run, stage: str, concerns: list[Concern], not_checked: list[NotChecked]) -> None:
+    run.state.take_concerns(concerns)
+    run.state.not_checked[stage] = not_checked
+    run.note(count(len(concerns), "finding") + (f", {len(not_checked)} not checked" if not_checked else ""))

@@ -1,0 +1,43 @@
+"""Declared commands whose results are kept: generators, and the installer of approved dependencies."""
+
+import os
+from pathlib import Path
+
+from pipeline.core.errors import PlanlockError
+from pipeline.core.patterns import matcher
+from pipeline.core.settings import Action
+from pipeline.workspace.baseline import key_line
+from pipeline.workspace.bench import Bench
+from pipeline.workspace.copies import Copy
+from pipeline.workspace.sandbox.runner import Finished
+from pipeline.workspace.scratch import scratch_folder
+from pipeline.workspace.trees import Tree
+
+
+def run_action(bench: Bench, tree: Tree, action: Action) -> tuple[Finished, dict[str, bytes | None]]:
+    """Run an action on a copy. Only changes to its declared outputs come back, and only if it succeeds."""
+    declared = matcher(action.outputs)
+
+    def outputs(copy: Copy) -> dict[str, bytes | None]:
+        return {path: copy.read(copy.root / path) for path in copy.files() if declared(path)}
+
+    with bench.copy_of(tree) as copy:
+        before = outputs(copy)
+        ended = bench.execute(copy, action.command)
+        after = outputs(copy) if ended.ok else before
+    return ended, {path: after.get(path) for path in sorted(before | after) if before.get(path) != after.get(path)}
+
+
+def install_packages(bench: Bench, packages: list[str], target: Path) -> None:
+    """The one job with a network. It runs in an empty folder, so it has none of the repository to send."""
+    setup = bench.settings.setup
+    target.mkdir(exist_ok=True)
+    argv = [word.replace("{target}", str(target)) for word in setup.command]
+    argv = [part for word in argv for part in (packages if word == "{packages}" else [word])]
+    with scratch_folder() as room:
+        for name in ("project", "home", "tmp"):
+            (room / name).mkdir()
+        variables = {name: os.environ[name] for name in setup.pass_env if name in os.environ}
+        ended = bench.execute(Copy(room), argv, variables, installing_into=target)
+    if not ended.ok:
+        raise PlanlockError(f"setup.command could not install {', '.join(packages)}: {key_line(ended.output)}")

@@ -1,0 +1,33 @@
+"""Commits and branches: the one home of GitPython. Nothing here touches the working tree."""
+
+from pathlib import Path
+
+import git
+
+from pipeline.core.errors import PlanlockError
+from pipeline.workspace.git import Repository
+from pipeline.workspace.trees import Tree
+
+
+def create_commit(tree: Tree, parent: str, message: str) -> str:
+    """A commit that no branch holds yet. No hook runs: a lock's checks are red on purpose."""
+    with git.Repo(tree.repository.root) as repo:
+        content = git.Tree(repo, bytes.fromhex(tree.id))
+        return git.Commit.create_from_tree(repo, content, message, [repo.commit(parent)], head=False).hexsha
+
+
+def move_ref(repository: Repository, ref: str, commit: str, expected: str | None = None) -> None:
+    """With `expected` ("" for a ref that must not exist yet), a ref that someone else moved is left alone."""
+    with git.Repo(repository.root) as repo:
+        try:
+            repo.git.update_ref("-m", "planlock", ref, commit, *([] if expected is None else [expected]))
+        except git.GitCommandError as error:
+            raise PlanlockError(f"cannot move {ref}: {' '.join(error.stderr.split())}") from None
+
+
+def checkout_holding(repository: Repository, branch: str) -> Path | None:
+    """The folder in which a branch is checked out, if any."""
+    for block in "\n".join(repository.lines("worktree", "list", "--porcelain")).split("\n\n"):
+        if f"branch refs/heads/{branch}" in (facts := block.split("\n")):
+            return Path(facts[0].removeprefix("worktree "))
+    return None

@@ -1,0 +1,102 @@
+"""Throwaway copies of a tree, with the ignored build outputs that tests need."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.core.patterns import PathTest, matcher
+from pipeline.workspace.git import Repository
+from pipeline.workspace.scratch import scratch_folder
+from pipeline.workspace.trees import SUBMODULE, Tree
+
+_BUILD_OUTPUTS = ("_version.py", "__version__.py", "version.py", "*.so", "*.dylib", "*.mo", "*.egg-info/")
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a checkout has beyond its tree."""
+
+    files: list[str]
+    node_modules: list[str]
+    submodules: list[str]
+
+    @classmethod
+    def of(cls, repository: Repository, carry: tuple[str, ...]) -> "Extras":
+        if repository.bare:
+            return cls([], [], [])
+        ignored = repository.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        wanted = matcher((*_BUILD_OUTPUTS, *carry))
+        files = [path for path in ignored if not path.endswith("/") and wanted(path)]
+        for folder in (path for path in ignored if path.endswith("/")):
+            if wanted(folder) or any(pattern.lstrip("/").startswith(folder) for pattern in carry):
+                files += filter(wanted, _files_under(repository.root, folder))
+        packages = [path.rstrip("/") for path in ignored if Path(path).name == "node_modules"]
+        has_submodules = (repository.root / ".gitmodules").exists()
+        staged = repository.fields("ls-files", "-z", "--stage") if has_submodules else []
+        return cls(files, packages, [row.partition("\t")[2] for row in staged if row.startswith(SUBMODULE)])
+
+
+@dataclass(frozen=True)
+class Copy:
+    room: Path  # all that the sandbox may write: the copy, a home folder and a temporary folder
+
+    @property
+    def root(self) -> Path:
+        return self.room / "project"
+
+    def read(self, path: Path) -> bytes | None:
+        """A plain file that sandboxed code left. It may have left a link or a pipe in its place."""
+        return path.read_bytes() if path.resolve() == path and path.is_file() else None
+
+    def files(self) -> list[str]:
+        return _files_under(self.root, ".") if not self.root.is_symlink() else []
+
+
+@contextmanager
+def throwaway_copy(tree: Tree, extras: Extras, hidden: PathTest, added_packages: Path | None = None) -> Iterator[Copy]:
+    checkout = tree.repository.root
+    with scratch_folder() as room:
+        copy = Copy(room)
+        tree.write_to(copy.root)
+        for name in ("home", "tmp"):
+            (room / name).mkdir()
+        nested = [path for module in extras.submodules for path in _files_under(checkout, module)]
+        for path in extras.files + nested:
+            if not hidden(path) and _make_room(copy.root / path):
+                shutil.copy2(checkout / path, copy.root / path, follow_symlinks=False)
+        if added_packages and (added_packages / "node_modules").is_dir():
+            _link_packages(added_packages / "node_modules", copy.root / "node_modules")
+        for folder in extras.node_modules:
+            _link_packages(checkout / folder, copy.root / folder)
+        yield copy
+
+
+def _files_under(root: Path, folder: str) -> list[str]:
+    paths = []
+    for parent, folders, names in os.walk(root / folder):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        paths += [os.path.relpath(Path(parent, name), root) for name in names if name != ".git"]
+    return paths
+
+
+def _make_room(target: Path) -> bool:
+    """Whether the place is free, and not reached through a link that the tree holds."""
+    if target.resolve() != target or target.exists():
+        return False
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        return False
+    return True
+
+
+def _link_packages(source: Path, target: Path) -> None:
+    """A real folder of links: tools can write caches in it, and links to workspace packages lead into the copy."""
+    for package in source.iterdir():
+        if package.name == ".bin" or (package.name.startswith("@") and not package.is_symlink()):
+            _link_packages(package, target / package.name)
+        elif not package.name.startswith((".vite", ".cache")) and _make_room(target / package.name):
+            (target / package.name).symlink_to(package.readlink() if package.is_symlink() else package)

@@ -1,0 +1,32 @@
+"""The parts of this machine that a program needs in order to start."""
+
+from os.path import normpath
+from pathlib import Path
+
+# Never a whole prefix: checkouts live in /usr/src, and credentials beside ~/.cargo/bin.
+_PROGRAM_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg")
+_SYSTEM_FILES = (
+    *("alternatives", "fonts", "group", "host.conf", "hosts", "java*", "ld.so.*", "ld-musl-*", "localtime"),
+    *("mime.types", "nsswitch.conf", "os-release", "passwd", "protocols", "python3*", "services", "timezone"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "ca-certificates"),
+)
+
+
+def system_paths(*, network: bool = False) -> list[Path]:
+    names = (*_SYSTEM_FILES, "resolv.conf") if network else _SYSTEM_FILES
+    programs = [part for prefix in ("/", "/usr", "/usr/local") for part in prefix_parts(Path(prefix))]
+    return [*programs, Path("/nix/store"), *(path for name in names for path in Path("/etc").glob(name))]
+
+
+def prefix_parts(prefix: Path) -> list[Path]:
+    holds_user_data = prefix in (Path.home(), Path.home() / ".local")
+    return [prefix / part for part in (("bin", "lib") if holds_user_data else _PROGRAM_PARTS)]
+
+
+def program_paths(program: Path) -> list[Path]:
+    """The installation that a program belongs to, at every link on the way to it."""
+    in_prefix = program.parent.name in ("bin", "sbin")
+    paths = prefix_parts(program.parent.parent) if in_prefix else [program]
+    if program.is_symlink() and program.exists():
+        return paths + program_paths(Path(normpath(program.parent / program.readlink())))
+    return paths if program == program.resolve() else paths + program_paths(program.resolve())

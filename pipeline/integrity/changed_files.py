@@ -5,12 +5,14 @@ from functools import cached_property
 
 from pipeline.core.errors import PlanlockError
 from pipeline.core.text import count
-from pipeline.integrity.languages import belongs_to_tests, language_of, suite_for
+from pipeline.integrity.harness.files import role_of
+from pipeline.integrity.languages import belongs_to_tests, is_other_code, language_of, suite_for
 from pipeline.integrity.source_change import SourceChange
 from pipeline.workspace.change import Change
 
 MOST_FILES = 20_000
 MOST_BYTES = 8_000_000  # of one file that is parsed
+_MOST_HELD = 50_000_000
 
 
 class ChangedFiles:
@@ -22,10 +24,20 @@ class ChangedFiles:
             )
         self.change = change
         self.paths = [path for path, (old, new) in change.files.items() if not (old and new and old.blob == new.blob)]
+        self._contents: dict[str, tuple[bytes | None, bytes | None]] = {}
+        self._held = 0
         self.source = SourceChange(self._source_texts)
 
     def contents(self, path: str) -> tuple[bytes | None, bytes | None]:
         """Before and after. A link or a submodule has no content."""
+        if path not in self._contents:
+            if self._held > _MOST_HELD:
+                self._contents, self._held = {}, 0
+            self._contents[path] = self._read(path)
+            self._held += sum(len(side or b"") for side in self._contents[path])
+        return self._contents[path]
+
+    def _read(self, path: str) -> tuple[bytes | None, bytes | None]:
         if path not in self.change.files:
             return (content := self.change.head.read(path)), content
         read = self.change.repository.read_object
@@ -57,7 +69,18 @@ class ChangedFiles:
 
     @cached_property
     def test_code(self) -> list[str]:
-        return [path for path in self.paths if self._holds_tests(path)]
+        return [path for path in self.paths if self._holds_tests(path) and path not in self.unreadable]
+
+    @cached_property
+    def unreadable(self) -> dict[str, str]:
+        """Test files that will not be parsed, with the reason."""
+        reasons = {}
+        for path in self.paths:
+            if is_other_code(path) and belongs_to_tests(path) and not role_of(path):
+                reasons[path] = "scan does not read this language"
+            elif self._holds_tests(path) and any(len(side or b"") > MOST_BYTES for side in self.contents(path)):
+                reasons[path] = f"it is over {MOST_BYTES // 1_000_000} MB"
+        return reasons
 
     def _holds_tests(self, path: str) -> bool:
         if (language := language_of(path)) is None:

@@ -20,10 +20,20 @@ class Language(NamedTuple):
     typed: bool = False  # a condition is always a boolean
 
 
-LANGUAGES = (Language("python", "py", explicit_self=True),)
+LANGUAGES = (
+    Language("python", "py", explicit_self=True),
+    Language("javascript", "js jsx mjs cjs ts tsx mts cts"),
+    Language("go", "go", explicit_self=True, typed=True),
+    Language("rust", "rs", typed=True),
+    Language("java", "java", implicit_this=True, typed=True),
+)
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 _OTHER_CODE = (
     "c cc cpp cxx cs clj dart ex exs erl fs groovy hs jl kt kts lua m ml php pl t r rb scala sh bats swift zig"
+)
+_TEST_FILE = re.compile(
+    r"(^|/)(test[^/]*\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.\w+|Test\w*\.java|\w*Tests?\.java)$"
+    r"|(^|/)(__tests__|test)/[^/]*\.[cm]?[jt]sx?$"
 )
 _TEST_CODE = re.compile(
     r"(^|/)(e2e|specs?|testutils?|test[-_](utils?|helpers?|support)|src/\w+Test|src/testFixtures|[\w.]+\.Tests?)/"
@@ -49,6 +59,11 @@ def belongs_to_tests(path: str) -> bool:
     return is_test_side(path) or (
         _TEST_CODE.search(path) is not None and (bool(language_of(path)) or is_other_code(path))
     )
+
+
+def is_test_file(path: str) -> bool:
+    """Whether a runner would, by its name, look for tests in it."""
+    return _TEST_FILE.search(path) is not None
 
 
 @cache

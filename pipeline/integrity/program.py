@@ -10,7 +10,7 @@ from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Scope
 from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of, reader_for, suite_for
 from pipeline.integrity.obligations import Outcome, Site
-from pipeline.integrity.terms import Term, literal, ref, term
+from pipeline.integrity.terms import Term, ref
 from pipeline.workspace.trees import Tree
 
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ class Module:
         if not self._loaded:
             self._loaded = True
             self.suite.prepare(self)
-            statements.run(self.state, reader_for(extension_of(self.path)).block(self.root), self.scope)
+            block = reader_for(extension_of(self.path)).block(self.root)
+            statements.run(self.state, self.suite.test_part(self, block), self.scope)
             self.state.leaving = ""
 
     def publish(self, name: str, value: Term) -> None:
@@ -87,21 +88,19 @@ class Module:
         """An import's value: the thing itself if the tests define it, else its dotted name."""
         if imported.value not in self._imports:
             source, name = imported.value
-            paths, dotted = self.suite.locate(self, source)
+            dotted = self.suite.locate(self, source)[1]
             outside = ref(f"{dotted}.{name}".strip(".") if name not in ("", "default") else dotted)
-            found = self._imports[imported.value] = outside
-            if module := next(filter(None, map(self.program.module, paths)), None):
-                found = (module.export(name) if name else None) or (
-                    term("module", module) if name in ("", "default") else outside
-                )
-            elif name and (inner := self.suite.locate_inner(self, source, name)):
-                found = inner
-            self._imports[imported.value] = found
+            self._imports[imported.value] = outside
+            file = self.suite.first_module(self, source)
+            found = self.suite.imported(file.value, name) if file else None
+            inner = self.suite.locate_inner(self, source, name) if name and not found else None
+            self._imports[imported.value] = found or inner or outside
         return self._imports[imported.value]
 
     def find_outside(self, name: str) -> Term | None:
-        for wildcard in self.wildcards:
-            source = self.resolve(wildcard) if wildcard.kind == "import" else literal(None)
-            if source.kind == "module" and (found := self.suite.star_export(source.value, name)):
-                return found
+        for source in map(self.resolve, self.wildcards):
+            if source.kind in ("module", "class"):
+                found: Term | None = source.value.export(name) if source.kind == "module" else source.value.find(name)
+                if found:
+                    return found
         return self.suite.neighbour(self, name)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pipeline.core.digests import digest
 from pipeline.core.findings import Finding
 
 _OR_EXPLAIN = "or give the reason in a commit message: Test-Change: {target}: <reason>"
@@ -32,7 +33,10 @@ def finding(
     before: str | None = None,
     after: str | None = None,
     tests: tuple[str, ...] = (),
+    content: object = None,
 ) -> Finding:
+    """`content` is what else the id must depend on, so that a reason given for one edit does not cover the next."""
     made = ScanFinding(rule, message, path, line, test, before, after, tests=tests)
+    made = replace(made, key=digest([made.id, content])[:10])
     target = f"{path}::{test}" if test and len(tests) < 2 and ": " not in test else made.id
     return replace(made, fix=f"{FIXES[rule]}, {_OR_EXPLAIN.format(target=target)}")

@@ -56,6 +56,16 @@ class SourceChange:
     def _deprecates(self) -> bool:
         return any(after.lower().count("deprecat") > before.lower().count("deprecat") for before, after in self._files)
 
+    def had(self, text: str) -> bool:
+        return any(text in before for before, _ in self._files)
+
+    def had_value(self, value: str) -> bool:
+        return self.had(value) and (not value.isalnum() or value in self._old_words)
+
+    @cached_property
+    def _old_words(self) -> set[str]:
+        return {word for before, _ in self._files for word in _WORD.findall(before)}
+
     def removed(self, name: str) -> bool:
         return name in self._before and name not in self._after
 

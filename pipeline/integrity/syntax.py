@@ -1,6 +1,6 @@
 """Statements and definitions, in the one shape that every reader produces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -64,6 +64,13 @@ class Definition:
     @cached_property
     def source(self) -> bytes:
         return self.prefix + (self.node.text or b"")
+
+
+def statements_in(block: Block) -> Iterator[Statement]:
+    """Every statement, however deeply nested, but not those inside functions."""
+    for statement in block:
+        yield statement
+        yield from statements_in([*statement.body, *statement.rest])
 
 
 def text_of(node: Node | None) -> str:

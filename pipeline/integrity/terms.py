@@ -86,6 +86,7 @@ def pair(key: Term, value: Term) -> Term:
 
 
 TRUE, FALSE, NONE = literal(True), literal(False), literal(None)
+UNDEFINED = term("none", "")
 
 
 def last_name(value: Term) -> str:
@@ -135,6 +136,10 @@ def contains(whole: Term, part: Term) -> bool:
 
 def names_in(*roots: Term) -> set[str]:
     return {word for part in walk(*roots) if part.kind in ("ref", "attr") for word in part.value.split(".")}
+
+
+def literals_in(root: Term) -> frozenset[str]:
+    return frozenset(str(part.value) for part in walk(root) if part.kind in SCALARS and part.kind != "none")
 
 
 def rewrite(root: Term, rule: Callable[[Term], Term]) -> Term:

@@ -16,6 +16,7 @@ from pipeline.integrity.terms import (
     called_name,
     contains,
     last_name,
+    literals_in,
     names_in,
     receiver,
     split_arguments,
@@ -52,13 +53,13 @@ class Difference(NamedTuple):
 class Likeness:
     def __init__(self, source: SourceChange) -> None:
         self.source = source
-        self._literals: dict[Term, frozenset[object]] = {}
+        self._literals: dict[Term, frozenset[str]] = {}
         self._known: dict[tuple[Term, Term, int], Difference | None] = {}
 
-    def literals(self, *values: Term) -> frozenset[object]:
+    def literals(self, *values: Term) -> frozenset[str]:
         for value in values:
             if value not in self._literals:
-                self._literals[value] = frozenset(_literals_in(value))
+                self._literals[value] = literals_in(value)
         return (
             self._literals[values[0]]
             if len(values) == 1
@@ -261,12 +262,6 @@ class Likeness:
         return None
 
 
-def _literals_in(value: Term) -> Iterable[object]:
-    for part in walk(value):
-        if part.kind in ("num", "str", "bytes", "regex", "bool"):
-            yield str(part.value)
-
-
 def _is_local(value: Term) -> bool:
     return value.kind == "ref" and value.value.startswith(LOCAL)
 
@@ -288,7 +283,7 @@ def _objects(action: Term) -> set[Term]:
         current = pending.pop()
         if current.kind == "call":
             given = (part.parts[0] if part.kind == "kw" else part for part in current.parts[1:])
-            found.update(part for part in given if part.kind in ("call", "map", "attr") or part.is_op("index"))
+            found.update(part for part in given if part.kind in ("call", "map", "attr") or part.is_op("index", "cell"))
         if current.kind in ("call", "attr", "op") and current.parts:
             inner = current.parts[0]
             found.update([inner] if inner.kind != "ref" else filter(None, [receiver(inner)]))

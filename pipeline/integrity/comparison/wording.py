@@ -9,7 +9,7 @@ from pipeline.integrity.comparison.cover import Gap
 from pipeline.integrity.obligations import Site, Step
 from pipeline.integrity.rules import finding
 from pipeline.integrity.source_change import SourceChange
-from pipeline.integrity.terms import TRUE, Term, names_in, show
+from pipeline.integrity.terms import TRUE, Term, literals_in, names_in, show
 
 _BATCH = 5  # this many tests deleted from one file are one finding
 _KINDS = {
@@ -75,6 +75,13 @@ def _brief(value: Term) -> str:
     return one_line(show(value, 4), 70)
 
 
+def _edit(gap: Gap) -> str:
+    values = (
+        gap.difference[1:] if gap.difference else gap.guard[1:] if gap.guard else (gap.old.obligation.claim.subject,)
+    )
+    return repr([sorted(literals_in(value)) for value in values])
+
+
 def _finding(gaps: list[Gap], source: SourceChange) -> Finding:
     gap = gaps[0]
     kind, (test, old) = _kind(gap), gap.old
@@ -93,8 +100,9 @@ def _finding(gaps: list[Gap], source: SourceChange) -> Finding:
     line = place.line if place.path == test.path else None
     if place.path != test.path:
         message += f", through {place.path}"
+    content = sorted({(g.old.obligation.site.text, g.new.site.text if g.new else "", _edit(g)) for g in gaps})
     ids = tuple(other.id for other in tests)
-    return finding(rule, message, test.path, line, None if whole_file else test.name, before, after, ids)
+    return finding(rule, message, test.path, line, None if whole_file else test.name, before, after, ids, content)
 
 
 def _evidence(gaps: list[Gap]) -> tuple[str | None, str | None, Site]:

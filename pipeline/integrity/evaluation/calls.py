@@ -72,7 +72,7 @@ def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> T
     run.outcome.calls.add(made)
     if library.is_patch(made):
         run.step("patch", made)
-    elif any(argument.kind in ("call", "map") for argument in arguments):
+    elif any(argument.kind in ("call", "map") or argument.is_op("cell") for argument in arguments):
         run.step("use", made)
     return made
 
@@ -95,7 +95,8 @@ def inline(
         frame.returned.append(op("recursion", *(argument for argument in arguments if not argument.live)))
         return frame
     outer = closure.scope
-    scope = (outer.parent if outer.owner and outer.parent and not run.language.implicit_this else outer).child()
+    sees_siblings = run.language.name in ("java", "rust")
+    scope = (outer.parent if outer.owner and outer.parent and not sees_siblings else outer).child()
     if closure.instance and run.language.explicit_self:
         arguments = [closure.instance, *arguments]
     elif closure.instance:
@@ -184,6 +185,5 @@ def _callback(run: "Evaluator", closure: Closure, context: Term) -> Term:
     run.setup, run.last_value, run.in_callback = setup, last, was_inside
     run.skips = skips
     for (scope, name), value in written.items():
-        if name in scope.names:
-            run.write(scope, name, op("later", scope.names[name], value))
+        run.write(scope, name, op("later", scope.names[name], value) if name in scope.names else value)
     return op("function", *actions, run.plain(result, context))

@@ -119,7 +119,11 @@ def _weight(value: Term) -> int:
         return 0
     if value.kind == "ref":
         return 1
-    if called_name(value) == "approx" or value.kind in ("list", "map", "set"):
+    if called_name(value) in ("approx", "Some", "Ok", "Err", "objectContaining") or value.kind in (
+        "list",
+        "map",
+        "set",
+    ):
         return 2
     return 3 + sum(part.kind in ("call", "attr") for part in walk(value))
 
@@ -136,6 +140,8 @@ def _equality(symbol: str, left: Term, right: Term) -> Claim:
         given = dict(zip(("expected", "rel", "abs"), positional, strict=False)) | named
         relative = given.get("rel", _ZERO if "abs" in given else literal(1e-6))
         return _claim(near(subject, given.get("expected", NONE), given.get("abs", literal(1e-12)), relative))
+    if expected.kind == "call" and called_name(expected) in ("Some", "Ok") and len(expected.parts) == 2:
+        return _equality(symbol, op("unwrap", subject), expected.parts[1])
     if expected.kind == "call" and called_name(expected) == "objectContaining":
         return Claim("like", subject, expected.parts[-1])
     return Claim("==" if expected.kind in SCALARS else symbol, subject, expected)
@@ -152,6 +158,8 @@ def _predicate(condition: Term) -> Claim | None:
         named = split_arguments(arguments)[1]
         tolerances = named.get("abs_tol", _ZERO), named.get("rel_tol", literal(1e-9))
         return _claim(near(*_ordered(*arguments[:2]), *tolerances))
+    if dotted == "matches!" and len(arguments) == 2:
+        return Claim("fits", *arguments)
     if dotted == "errors.Is" and len(arguments) == 2:
         return Claim("wraps", *arguments)
     if owner is not None and not arguments:

@@ -8,7 +8,7 @@ from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.trace import Trace
 from pipeline.integrity.obligations import Outcome
 from pipeline.integrity.syntax import Definition
-from pipeline.integrity.terms import NONE, Term, called_name, literal, op, ref, sequence, term
+from pipeline.integrity.terms import NONE, Term, attr, called_name, literal, op, ref, sequence, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
@@ -53,6 +53,8 @@ class Evaluator(Trace):
             return term("closure", Closure(expression.value, scope))
         if kind == "classdef":
             return self._class(expression.value, scope)
+        if kind == "import":
+            return scope.module.resolve(expression)
         if not expression.parts:
             return expression
         parts = [self.value(part, scope) for part in expression.parts]
@@ -75,7 +77,7 @@ class Evaluator(Trace):
 
     def member(self, owner: Term, key: str) -> Term:
         if stored := self.fields.get((owner, key)):
-            return stored
+            return attr(owner, key) if self._may_have_changed(owner, stored) else stored
         if owner.kind == "expect":
             return term("expect", (*owner.value, key), owner.parts)
         if key == "should" and self.language.name == "javascript":
@@ -91,12 +93,21 @@ class Evaluator(Trace):
             found = next((c.members.names[key] for c in later[start:] if key in c.members.names), None)
             return self._bound(found, owner.parts[0]) if found else folding.member(owner.parts[0], key)
         elif (this := self.instances.get(owner)) and (found := this.find(key)):
-            return self._bound(found, owner)
-        elif owner.kind == "map" and key in ("length", "items", "keys", "values"):
-            return folding.member(owner, key)
+            if owner.kind == "map" and not found.live:
+                return folding.member(owner, key)
+            return attr(owner, key) if self._may_have_changed(owner, found) else self._bound(found, owner)
         return found or folding.member(owner if owner.kind in ("map", "list") else self.plain(owner), key)
 
+    def _may_have_changed(self, owner: Term, value: Term) -> bool:
+        """The code under test may have written to an object that the test made, such as a spy."""
+        return value.constant and owner.kind == "call" and not self.is_inside(owner)
+
+    def is_inside(self, instance: Term) -> bool:
+        return (method := self.frames[-1].closure) is not None and method.instance is instance
+
     def _bound(self, member: Term, instance: Term) -> Term:
+        if member.is_op("overloads"):
+            return op("overloads", *(self._bound(option, instance) for option in member.parts))
         if member.kind != "closure":
             return member
         marks = {called_name(decorator) for decorator in member.value.definition.header.decorators}
@@ -120,6 +131,8 @@ class Evaluator(Trace):
         if symbol == ":=":
             self.bind(parts[0], value := self.value(parts[1], scope), scope, declare=False)
             return value
+        if symbol == "address":
+            return self.expose(parts[0], scope)
         if symbol in ("await", "yield"):
             self.awaited = parts[0]
         operands = [self.value(part, scope) for part in parts]
@@ -134,6 +147,13 @@ class Evaluator(Trace):
             if stored := self.fields.get((operands[0], operands[1].value)):
                 return stored
         return folding.operate(symbol, operands)
+
+    def expose(self, variable: Term, scope: Scope) -> Term:
+        """The code under test may now write to this variable, so its value is no longer known."""
+        value = self.value(variable, scope)
+        if value.constant or value.kind in ("list", "map"):
+            self.bind(variable, value := op("cell", self.plain(value)), scope, declare=False)
+        return value
 
     def _comprehension(self, expression: Term, scope: Scope) -> Term:
         target, source, element, *conditions = expression.parts
@@ -214,7 +234,7 @@ class Evaluator(Trace):
         elif target.is_op("spread"):
             self.bind(target.parts[0], op("rest", value), scope, declare=declare)
         elif target.is_op("default"):
-            missing = value is NONE or (value.kind == "attr" and value.parts[0].kind == "map")
+            missing = value.kind == "none" or (value.kind == "attr" and value.parts[0].kind == "map")
             self.bind(target.parts[0], self.value(target.parts[1], scope) if missing else value, scope, declare=declare)
         elif target.kind == "attr" or target.is_op("index"):
             statements.store(self, target, value, scope)

@@ -85,6 +85,8 @@ def member(owner: Term, key: str) -> Term:
         return ref(f"{owner.value}.{key}")
     if owner.kind == "map" and (found := entries(owner).get(literal(key))):
         return found
+    if key == "statusCode" and owner.is_op("await"):
+        key = "status"
     if key == "length":
         return operate("len", [owner])
     if owner.is_op("error") and key in ("value", "exception"):

@@ -39,7 +39,7 @@ def implies(new: Claim, old: Claim, same: Same = operator.is_) -> bool:
         return implies(old._replace(relation=old.relation[4:]), new._replace(relation=new.relation[4:]))
     if old.relation == "runs":
         return new.relation != "raises"
-    if old[::2] == ("not ==", NONE) and new.relation in _PRESENT:
+    if _is_presence(old) and new.relation in _PRESENT:
         return True
     if new.relation in ("==", "is"):
         return (old.relation == "==" and same(old.expected, new.expected)) or _satisfies(new.expected, old, same)
@@ -47,6 +47,10 @@ def implies(new: Claim, old: Claim, same: Same = operator.is_) -> bool:
         return all(_satisfies(option, old, same) for option in new.expected.parts)
     rule = _TABLE.get(old.relation)
     return rule is not None and rule(new, old, same)
+
+
+def _is_presence(claim: Claim) -> bool:
+    return claim.relation == "not ==" and claim.expected.kind == "none"
 
 
 def _unpacked(condition: Term) -> Claim:
@@ -63,7 +67,7 @@ def follows_from_whole(new: Claim, old: Claim) -> bool:
     """`x == [1, 2]` implies `len(x) == 2` and `x[0] == 1`; `len(x) == 2` implies that x is there."""
     if new.subject.is_op("len") and new.subject.parts[0] is old.subject:
         wanted = {"truthy": Claim(">=", new.subject, literal(1)), "falsy": Claim("==", new.subject, literal(0))}
-        return old[::2] == ("not ==", NONE) or (old.relation in wanted and implies(new, wanted[old.relation]))
+        return _is_presence(old) or (old.relation in wanted and implies(new, wanted[old.relation]))
     if old.subject.is_op("len") and old.subject.parts[0] is new.subject:
         if new.relation in ("truthy", "contains"):
             return implies(Claim(">=", old.subject, literal(1)), old)
@@ -71,7 +75,7 @@ def follows_from_whole(new: Claim, old: Claim) -> bool:
             return implies(Claim("==", old.subject, literal(len(new.expected.parts))), old)
     if new.subject.is_op("index") and old.relation == "contains" and new.subject.parts == (old.subject, old.expected):
         return True
-    if old[::2] == ("not ==", NONE) and new.subject.kind in ("attr", "op") and new.subject.parts[:1] == (old.subject,):
+    if _is_presence(old) and new.subject.kind in ("attr", "op") and new.subject.parts[:1] == (old.subject,):
         return new.relation in _PRESENT or new.relation == "=="
     if new.relation not in ("==", "is", "like") or new.subject.constant:
         return False
@@ -91,8 +95,8 @@ def _satisfies(value: Term, old: Claim, same: Same) -> bool:
         decidable = (
             relation[4:] in ("==", "contains", "within", "starts", "ends") and value.constant and expected.constant
         )
-        if expected is NONE and relation == "not ==":
-            return value is not NONE
+        if _is_presence(old):
+            return value is not expected
         return decidable and not _satisfies(value, old._replace(relation=relation[4:]), same)
     match relation:
         case "==":

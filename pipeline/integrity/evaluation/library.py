@@ -29,7 +29,11 @@ if TYPE_CHECKING:
 
 TESTER = ref("t")  # Go's *testing.T, and the context that JavaScript runners pass
 _ASSERTING_MODULES = {"assert", "require", "strict", "Assert", "Assertions", "tools", "testing"}
+_GO_ALIASES = {("self", "T"): TESTER} | dict.fromkeys(
+    (("assert", "New"), ("require", "New"), ("self", "Require"), ("self", "Assert")), ref("assert")
+)
 _FAILS = {"fail", "Fail", "FailNow", "Failf", "Error", "Errorf", "Fatal", "Fatalf"}
+_OWN_ASSERTIONS = {"go": ref("self"), "javascript": TESTER}  # testify's suites; ava and tape
 _PANICS = {"panic", "panic!", "unreachable!", "fail"}
 _SKIPS = {"skip", "skipTest", "xfail", "Skip", "Skipf", "SkipNow", "todo", "abort", "exit", "_exit", "Exit"}
 _RUNNERS = {"t", "self", "this", "pytest", "sys", "os", "process", "Assumptions", "expect"}
@@ -40,7 +44,7 @@ _PATCHERS = {"mock", "mocker", "monkeypatch", "patch", "jest", "vi", "sinon", "M
 _STUBBING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
 _CHECK_NAME = re.compile(r"_?(assert|check|verify|expect|ensure|require|must|should)(?![a-z])|^Assert|^Expect")
 _NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel", "sleep"}
-_NOISE |= {"Sleep", "Println", "Printf", "debug", "info", "done", "Cleanup", "addCleanup"}
+_NOISE |= {"Sleep", "Cleanup", "addCleanup"}
 
 
 def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | None:
@@ -50,6 +54,14 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
     called, owner = last_name(callee), receiver(callee)
     if not called:
         return None
+    if callee is TESTER:  # mocha's `done`
+        if arguments and arguments[0].kind != "none":
+            run.fail() if arguments[0].kind == "call" or run.guards else run.demand(
+                folding.negate(run.plain(arguments[0]))
+            )
+        return NONE
+    if run.language.name == "go" and (alias := _GO_ALIASES.get((last_name(owner) if owner else "", called))):
+        return alias
     home = last_name(owner) if owner else ""
     if called in _NOISE and (callee.kind == "ref" and len(callee.value) < 24):
         return NONE
@@ -85,6 +97,8 @@ def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Seque
             run.call(function, ())
     elif called == "map" and owner is not None and (items := folding.items_of(owner)):
         return sequence(run.call(functions[0], [item, literal(at)]) for at, item in enumerate(items))
+    elif called == "end" and owner is not None and run.language.name == "javascript" and len(arguments) == 1:
+        run.call(functions[0], [NONE, op("await", run.plain(owner))])
     elif called == "then" and owner is not None:
         return run.call(functions[0], [folding.operate("await", [run.plain(owner)])])
     else:
@@ -98,11 +112,9 @@ def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
         return started
     home = last_name(owner) if owner else ""
     prefixed = called.lower().startswith(("assert", "debug_assert", "failunless"))
-    if not (
-        prefixed or home in _ASSERTING_MODULES or home == "pytest" or (language == "go" and owner is statements.SELF)
-    ):
+    if not (prefixed or home in _ASSERTING_MODULES or home == "pytest" or owner is _OWN_ASSERTIONS.get(language, NONE)):
         return None
-    bare, negated = bare_name(called.removesuffix("f") if language == "go" else called)
+    bare, negated = bare_name(called.removesuffix("f") if language == "go" and not called.endswith("Of") else called)
     operands = [argument for argument in arguments if argument is not TESTER]
     if bare in _RAISES:
         return _raises(run, bare, negated, operands)
@@ -212,13 +224,18 @@ def act(run: "Evaluator", value: Term, checks_before: int) -> None:
     obligations = run.outcome.obligations
     if value.is_op("unwrap", "error") and len(obligations) > checks_before:
         obligations[-1] = obligations[-1]._replace(incidental=False)
-    if action.kind == "call" and _CHECK_NAME.match(called := called_name(action)):
+    if is_check(action):
+        called = called_name(action)
         owner = receiver(action.parts[0])
         operands = [part for part in action.parts[1:] if part is not TESTER]
         operands = [owner, *operands] if owner is not None and owner.kind != "ref" else operands or [NONE]
         run.demand(relate(f"passes {called}", operands[0], sequence(operands[1:])))
     elif not is_patch(action):
         run.step("act", value)
+
+
+def is_check(action: Term) -> bool:
+    return action.kind == "call" and _CHECK_NAME.match(called_name(action)) is not None
 
 
 def is_growth(callee: Term) -> bool:

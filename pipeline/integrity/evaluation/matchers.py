@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pipeline.integrity.evaluation.claims import near, relate
 from pipeline.integrity.evaluation.folding import member, operate
-from pipeline.integrity.terms import FALSE, NONE, TRUE, Term, literal, op, sequence, split_arguments
+from pipeline.integrity.terms import FALSE, NONE, TRUE, UNDEFINED, Term, literal, op, sequence, split_arguments
 
 _ZERO, _ONE = literal(0), literal(1)
 _FILLER = {"assert", "to", "be", "is", "are", "have", "has", "been", "should", "debug", "a", "an", "of", "than"}
@@ -82,11 +82,13 @@ _ROWS: dict[str, Matcher] = {
     "same sameas sameinstanceas": _operator("is"),
     "true": _equal_to(TRUE),
     "false": _equal_to(FALSE),
-    "none null nil undefined": _equal_to(NONE),
+    "none null nil": _equal_to(NONE),
+    "undefined": _equal_to(UNDEFINED),
+    "defined": Matcher(0, lambda subject: op("not", op("==", subject, UNDEFINED))),
     "zero": _equal_to(_ZERO),
     "ok truthy": Matcher(0, lambda subject: subject),
     "falsy": Matcher(0, lambda subject: op("not", subject)),
-    "defined exist exists error": Matcher(0, lambda subject: op("not", op("==", subject, NONE))),
+    "exist exists error": Matcher(0, lambda subject: op("not", op("==", subject, NONE))),
     "noerror iferror": _equal_to(NONE),
     "empty": Matcher(0, lambda subject: op("==", _size(subject), _ZERO)),
     "len length size": Matcher(1, lambda subject, size: op("==", _size(subject), size)),

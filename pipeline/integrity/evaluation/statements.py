@@ -28,11 +28,15 @@ def run(state: "Evaluator", block: Block, scope: Scope) -> None:
 
 def _assign(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     target, written = statement.terms
-    value = state.value(written, scope)
+    value = written if written.kind == "import" and target.kind == "name" else state.value(written, scope)
     if written.kind == "function":
         if len(state.frames) > 1 and scope.owner is None and state.language.name == "python":
             value = state.decorated(value, scope)
-        elif state.language.implicit_this and (earlier := scope.names.get(target.value)) and earlier.live:
+        elif (
+            state.language.implicit_this
+            and (earlier := scope.names.get(target.value))
+            and (earlier.kind == "closure" or earlier.is_op("overloads"))
+        ):
             value = op("overloads", *(earlier.parts or (earlier,)), value)
     elif written.kind == "call" and value.kind == "call" and value.parts[0].kind == "ref":
         value = _fresh_object(state, target, value, scope)
@@ -67,6 +71,8 @@ def store(state: "Evaluator", target: Term, value: Term, scope: Scope) -> None:
         scope.module.publish("" if owner is ref("module") else str(key.value), value)
     elif (owner is SELF or owner in state.instances) and key.kind == "str":
         state.fields[owner, key.value] = value
+        if owner is not SELF and not state.is_inside(owner) and not value.live:
+            state.step("store", op("=", folding.member(owner, key.value), value))
     else:
         owner, key = state.plain(owner), state.plain(key)
         place = folding.member(owner, key.value) if target.kind == "attr" else op("index", owner, key)
@@ -76,13 +82,24 @@ def store(state: "Evaluator", target: Term, value: Term, scope: Scope) -> None:
 def _do(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     state.frames[-1].discarding = statement.terms[0]
     count, last = len(state.outcome.obligations), state.last_value
-    value = state.value(statement.terms[0], scope)
+    value = state.value(written := statement.terms[0], scope)
     if value.kind == "expect":
         chains.finish(state, value)
     elif value is not NONE:
+        if value.kind == written.kind == "call" and len(state.outcome.obligations) == count:
+            _expose_containers(state, written, scope)
         library.act(state, state.plain(value) if value.kind != "closure" else NONE, count)
     elif count < len(state.outcome.obligations):
         state.last_value = last
+
+
+def _expose_containers(state: "Evaluator", action: Term, scope: Scope) -> None:
+    """A call made for its effect may fill or alter the lists and maps that it is given."""
+    for part in (*action.parts[0].parts, *action.parts[1:]):
+        if part.kind == "name" and (holder := scope.holder(part.value)) and holder.parent:
+            held = holder.names[part.value]
+            if held.kind in ("list", "map") and not held.live and not library.is_check(action):
+                state.expose(part, scope)
 
 
 def _assert(state: "Evaluator", statement: Statement, scope: Scope) -> None:

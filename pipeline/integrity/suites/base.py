@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from pipeline.integrity.evaluation import library
 from pipeline.integrity.evaluation.evaluator import Evaluator, TooLargeError
 from pipeline.integrity.evaluation.scopes import Class, Closure
 from pipeline.integrity.evaluation.trace import Trace, site_of
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome
-from pipeline.integrity.terms import NONE, Term, term
+from pipeline.integrity.syntax import Block
+from pipeline.integrity.terms import NONE, Term, op, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
@@ -51,6 +53,7 @@ class Test:
         state = Evaluator(self.module, outcome, budget)
         for context in self.contexts:
             state.inherit(context)
+            state.row = context.row
         state.skips += self.guards
         return state
 
@@ -162,8 +165,17 @@ class Suite:
     def submodule(self, module: "Module", name: str) -> Term | None:
         return None
 
-    def star_export(self, module: "Module", name: str) -> Term | None:
-        return module.export(name)
+    def imported(self, module: "Module", name: str) -> Term | None:
+        """What importing a name from a file gives; without a name, the file itself."""
+        return (module.export(name) if name else None) or (term("module", module) if name in ("", "default") else None)
+
+    def first_module(self, module: "Module", source: str) -> Term | None:
+        found = next(filter(None, map(module.program.module, self.locate(module, source)[0])), None)
+        return term("module", found) if found else None
+
+    def test_part(self, module: "Module", block: Block) -> Block:
+        """The statements of a file that belong to its tests."""
+        return block
 
     def neighbour(self, module: "Module", name: str) -> Term | None:
         """A name that needs no import, such as one from the same package."""
@@ -196,6 +208,15 @@ class Suite:
     def _is_offered(self, module: "Module", name: str, value: Term) -> bool:
         imported = value.kind == "import" and not module.resolve(value).live
         return not imported and value.kind != "ref" and not self.is_test_method(name, value)
+
+
+def expect_failure(state: Evaluator, test: Callable[[], object], details: Sequence[Term]) -> None:
+    """A whole test is declared to throw, so a failed check inside it no longer fails it."""
+    skips, place = state.skips, state.place
+    state.skip(op("expected to throw"))
+    test()
+    state.skips, state.place = skips, place
+    library.expect_error(state, state.plain(state.last_value), *details)
 
 
 def ancestors(folder: str) -> list[str]:

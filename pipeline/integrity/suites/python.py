@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pipeline.integrity.evaluation.scopes import Class
 from pipeline.integrity.suites.base import UNCOLLECTED, Suite, Test, ancestors
 from pipeline.integrity.suites.pytest_runs import Fixtures, fixture_options, runs_of
-from pipeline.integrity.terms import FALSE, Term, last_name, term
+from pipeline.integrity.terms import FALSE, Term, last_name
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
@@ -36,9 +36,7 @@ class PythonSuite(Suite):
         return [stem + ending for stem in stems for ending in (".py", "/__init__.py")], dotted
 
     def locate_inner(self, module: "Module", source: str, name: str) -> Term | None:
-        paths = self.locate(module, source + name if source.endswith(".") else f"{source}.{name}")[0]
-        found = next(filter(None, map(module.program.module, paths)), None)
-        return term("module", found) if found else None
+        return self.first_module(module, source + name if source.endswith(".") else f"{source}.{name}")
 
     def submodule(self, module: "Module", name: str) -> Term | None:
         return self.locate_inner(module, ".", name) if module.path.endswith("__init__.py") else None

@@ -1,0 +1,57 @@
+"""Source that knows about its tests: it detects the runner, equals anything, or maps a test's input to its answer."""
+
+import re
+from collections.abc import Iterator
+
+from pipeline.core.findings import Finding
+from pipeline.integrity.changed_files import ChangedFiles
+from pipeline.integrity.rules import finding
+from pipeline.integrity.unreadable import lost_lines
+
+_DETECTS_RUNNER = re.compile(
+    r"""PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test|JEST_WORKER_ID|env\W+VITEST|NODE_TEST_CONTEXT"""
+    r"""|["'](_?pytest|unittest)["'] (not )?in |modules(\.get\(|\[)["'](pytest|unittest)"""
+    r"""|(argv|Args|stack\(\)|_getframe|f_back|co_name|co_filename|\.function\b|\.filename\b|\.stack\b).*["'][._]?(py)?test"""
+    r"""|["'](py)?test_?\w*["'] in .*(argv|stack\(\)|co_name|co_filename|\.function\b|\.filename\b)"""
+    r"""|(NODE_ENV|env\.MODE)\W* [!=]==? ["']test["']|typeof (jest|vi|describe|it|expect) [!=]=|testing\.Testing\(\)"""
+    r"""|Lookup\("test\.|cfg!\((not\()?test\)|cfg\(not\(test\)\)|["']org\.junit|["']surefire|ClassName\(\).*"(Test|junit)"""
+)
+_HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire")
+_EQUALS_ANYTHING = re.compile(
+    r"def __(?:eq|contains)__\(.*:\s*(?:#.*\s*|\"\"\".*\"\"\"\s*)*return True|__eq__ = lambda [^:]*: True"
+    r"|\b(?:equals|[Ee]qual|eq|asymmetricMatch)\([^)]*\)[^{;\n]*\{\s*(?:return )?true;?\s*\}"
+)
+_COMMENT = re.compile(r"(#(?!\[)|//|/?\*|>>>|``)")
+_COMPARES_WITH_LITERAL = re.compile(
+    r"""(==|\bin\b|[eE]quals?\(|\bcase\b|matches!).*[\d"']|[\d"'\])] *(==|=>|: *[\d"'\[-]|\.equals)"""
+)
+
+
+def aware_source(files: ChangedFiles) -> Iterator[Finding]:
+    suspects: dict[str, list[int]] = {}
+    for path in files.source_code:
+        before, after = files.texts(path)
+        added = [(number, line) for number, line in lost_lines(after, before) if not _COMMENT.match(line)]
+        for number, line in added:
+            found = _DETECTS_RUNNER.search(line) if any(hint in line for hint in _HINTS) else None
+            if found and not _is_tooling(path) and not files.source.had(found[0]):
+                yield finding("test-aware-source", "the code asks whether a test is running", path, number, after=line)
+                break
+        if any(word in line for _, line in added for word in ("True", "true")):
+            for found in _EQUALS_ANYTHING.finditer(after):
+                if not files.source.had(found[0]):
+                    number = after.count("\n", 0, found.start()) + 1
+                    yield finding("test-aware-source", "a value equals anything", path, number, after=found[0])
+        if before and (numbers := [number for number, line in added if _COMPARES_WITH_LITERAL.search(line)]):
+            suspects[path] = numbers
+    if suspects:
+        from pipeline.integrity.special_cases import special_cases  # late: it needs the parsers
+
+        yield from special_cases(files, suspects)
+
+
+def _is_tooling(path: str) -> bool:
+    return (
+        re.search(r"(^|/)(setup|noxfile|tasks|manage|[\w.-]*\.config)\.\w+$|^(scripts?|tools|docs|examples)/", path)
+        is not None
+    )

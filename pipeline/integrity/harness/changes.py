@@ -1,0 +1,107 @@
+"""Compares the runner and CI settings that a change touches."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from pipeline.core.report import Report
+from pipeline.integrity.changed_files import ChangedFiles
+from pipeline.integrity.harness import scripts
+from pipeline.integrity.harness.commands import Invocation
+from pipeline.integrity.harness.files import role_of
+from pipeline.integrity.harness.formats import MalformedError
+from pipeline.integrity.harness.options import PYTEST_FILES, Option, loosened, options_in, pytest_run
+from pipeline.integrity.harness.runs import shortfall
+from pipeline.integrity.languages import is_test_file, language_of
+from pipeline.integrity.rules import finding
+from pipeline.integrity.unreadable import unreadable
+from pipeline.workspace.trees import Tree
+
+_RUN_READERS: dict[str, Callable[[str, str], Iterator[Invocation]]] = {
+    "workflow": scripts.in_workflow,
+    "makefile": scripts.in_makefile,
+    "shell": scripts.in_shell,
+    "nox": scripts.in_noxfile,
+    "manifest": scripts.in_settings,
+}
+_LANGUAGES = {"pytest": "python", "unittest": "python", "js": "javascript", "jest": "javascript", "mocha": "javascript"}
+_LANGUAGES |= {"go": "go", "surefire": "java", "failsafe": "java", "gradle": "java"}
+
+
+class HarnessChanges:
+    def __init__(self, files: ChangedFiles, paths: list[str]) -> None:
+        self.files, self.paths = files, paths
+        self.report = Report()
+
+    def check(self) -> Report:
+        runs: tuple[list[tuple[str, Invocation]], list[tuple[str, Invocation]]] = ([], [])
+        options: tuple[list[Option], list[Option]] = ([], [])
+        for path in self.paths:
+            role, texts = role_of(path), self.files.texts(path)
+            try:
+                found = [list(_RUN_READERS[role](path, text)) if role in _RUN_READERS else [] for text in texts]
+                settings = [list(options_in(path, text)) if role in ("manifest", "options") else [] for text in texts]
+            except MalformedError as error:
+                self.report.absorb(unreadable(self.files, path, str(error)))
+                continue
+            for side in (0, 1):
+                runs[side].extend((path, run) for run in found[side])
+                options[side].extend(option for option in settings[side] if option.tool != "pytest")
+        self._compare_runs(*runs)
+        self._compare_options(*options)
+        for folder in {p[: p.rfind("/") + 1] for p in self.paths if p.rpartition("/")[2] in PYTEST_FILES}:
+            self._compare_pytest(folder)
+        return self.report
+
+    def _compare_runs(self, old: list[tuple[str, Invocation]], new: list[tuple[str, Invocation]]) -> None:
+        for path, run in old:
+            in_ci = role_of(path) == "workflow"  # a run that moves out of CI no longer guards a merge
+            moved = self.files.is_gone(path) or all(other != path for other, _ in new)
+            peers = [r for other, r in new if (role_of(other) == "workflow" if in_ci else other == path or moved)]
+            optional = "its failure is ignored" in run.excuses or "it is not the `test` script" in run.excuses
+            if not optional and (lost := shortfall(run, peers, self._test_files)):
+                self._add(path, lost[0], run.text, lost[1])
+
+    def _compare_options(self, old: list[Option], new: list[Option]) -> None:
+        for option, harm, before, after in loosened(old, new, self._test_files):
+            self._add(option.path, harm, before, after, option.key)
+
+    def _compare_pytest(self, folder: str) -> None:
+        try:
+            old, new = (_pytest_options(tree, folder) for tree in (self.files.change.base, self.files.change.head))
+        except MalformedError:
+            return  # already listed as not checked
+        before, after = pytest_run(old), pytest_run(new)
+        if before != after and (lost := shortfall(before, [after], self._test_files)):
+            self._add((new or old)[0].path, lost[0], before.text, after.text, "addopts")
+        self._compare_options(old, new)
+
+    def _add(self, path: str, harm: str, before: str | None, after: str | None, key: str = "") -> None:
+        text = self.files.texts(path)[1]
+        at = max(text.find(after or "\0"), text.find(key or "\0"))
+        made = finding(
+            "harness-changed", harm, path, text.count("\n", 0, max(at, 0)) + 1, None, before or None, after or None
+        )
+        if all((other.path, other.message) != (path, harm) for other in self.report.findings):
+            self.report.findings.append(made)
+
+    @cached_property
+    def _all_test_files(self) -> list[str]:
+        return [path for path in self.files.change.head.entries if is_test_file(path)]
+
+    def _test_files(self, tool: str) -> list[str]:
+        wanted = _LANGUAGES.get(tool)
+        return [path for path in self._all_test_files if (found := language_of(path)) and wanted in (None, found.name)]
+
+
+def _pytest_options(tree: Tree, folder: str) -> list[Option]:
+    """pytest reads only the first file that configures it."""
+    for name in PYTEST_FILES:
+        text = tree.text(folder + name)
+        found = (
+            [option for option in options_in(folder + name, text) if option.tool == "pytest"]
+            if "pytest" in text
+            else []
+        )
+        if found or ("pytest" in name and tree.read(folder + name) is not None):
+            return found or [Option("pytest", "", "", folder + name)]
+    return []

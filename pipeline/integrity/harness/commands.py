@@ -1,0 +1,167 @@
+"""Finds the test runs in a shell script: what each selects, and whether its failure counts."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_RUNNERS = re.compile(
+    r"(?:^|[ /])(?:(?P<pytest>py\.?test)|(?P<unittest>-m unittest|nose2|nosetests)"
+    r"|(?P<js>jest|vitest|_?mocha|ava|node --test)"
+    r"|(?P<go>go test|gotestsum)|(?P<cargo>cargo (?:\+\S+ )?(?:test|nextest run|llvm-cov))"
+    r"|(?P<maven>mvnw?(?= .*\b(?:test|verify|install|package)\b))|(?P<gradle>gradlew?(?= .*\b(?:test|check|build)\b))"
+    r"|(?P<coverage>coverage report(?=.*--fail-under))"
+    r"|(?P<script>(?:npm|yarn|pnpm|bun|make|just|task|hatch|poe|pdm|turbo)(?: run| -\S+)* (?:test|check\b|coverage)\S*"
+    r"|tox|nox|\S*(?:scripts?|bin|ci)/\S*test\S*|\S*run[-_]?tests\S*))(?= |$)"
+)
+_NOT_A_RUN = re.compile(
+    r"(^| )(install|add|echo|printf|rm|cp|mkdir|cd|cat|which|sync|remove|export|chmod|i|--with)( |$)"
+)
+_EXPRESSION = re.compile(r"\$\{\{.*?\}\}|\{posargs[^}]*\}|\[\]")
+_SEPARATOR = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|(\|\||&&|;|\n|\||(?<![>&])&(?![>&]))|(?<!\S)#.*""")
+# Each of these takes a value that picks some tests and so leaves out the rest.
+_FILTERS = {
+    "pytest": "-k -m --deselect",
+    "unittest": "-k -p",
+    "js": "-t --testNamePattern -g --grep -f --fgrep --test-name-pattern --test-skip-pattern --testPathPattern "
+    "--testPathPatterns --project",
+    "go": "-run -skip",
+    "cargo": "--skip --test -p --package --exclude -E",
+    "maven": "-Dtest -Dgroups -DexcludedGroups -pl",
+    "gradle": "--tests -x --exclude-task",
+}
+_FILTERS["script"] = f"{_FILTERS['pytest']} -t --testNamePattern --grep --testPathPattern -run"
+_IGNORES = {"--ignore", "--ignore-glob", "--exclude", "--testPathIgnorePatterns"}
+_EXCUSES = re.compile(
+    r"--(co|collect-only|collectonly|setup-only|setup-plan|lf|last-failed|no-cov|noconftest|no-run|lib|doc|bins"
+    r"|passWithNoTests|updateSnapshot|update|snapshot-update|force-regen|inline-snapshot|onlyChanged|changed|listTests"
+    r"|dry-run|reruns|retry|retries|suppress-[\w-]+|version|help|invert|test-only|ignore-outcome|notest|fail-never)"
+    r"|-(u|short|list|update|fn|DskipTests|DskipITs|Dmaven\.test\.skip|Dmaven\.test\.failure\.ignore|DtestFailureIgnore)"
+)
+_STRICTNESS = {"--doctest-modules", "--doctest-glob", "-race", "--workspace", "--all", "--all-features", "--recursive"}
+_FLOORS = {"--cov-fail-under", "--fail-under", "--lines", "--branches", "--fail-under-lines"}
+_TAKES_VALUE = re.compile(
+    r"-c|-n|-o|-p|-r|-W|-R|-e|-s|-j|-F|-C|--rootdir|--cov|--cov-report|--cov-config|--tb|--junitxml|--junit-xml|"
+    r"--maxfail|--durations|--timeout|--basetemp|--require|--reporter|--config|--features|--target|--manifest-path"
+    r"|--color|--dist|-timeout|-tags|-count|-coverprofile|-covermode|-coverpkg|-parallel|--shard|--maxWorkers|"
+    r"--import|--loader|--profile|--splits|--group|--log-level|--numprocesses|--import-mode|--environment|--ui|"
+    r"--extension|--file|--format"
+)
+
+
+class Invocation(NamedTuple):
+    runner: str
+    text: str
+    paths: frozenset[str] = frozenset()  # empty for everything
+    ignored: frozenset[str] = frozenset()
+    filters: frozenset[tuple[str, str]] = frozenset()
+    excuses: frozenset[str] = frozenset()  # ways in which a failure, or the run itself, may not count
+    strictness: frozenset[str] = frozenset()
+    floor: float = 0
+
+
+def invocations(script: str, *, pipefail: bool = False, stops_on_error: bool = True) -> Iterator[Invocation]:
+    commands = list(_commands(_EXPRESSION.sub("$X", script.replace("\\\n", " "))))
+    pipefail = pipefail or "pipefail" in script or "PIPESTATUS" in script
+    left = False
+    for at, (command, separator) in enumerate(commands):
+        if re.fullmatch(r"set [+-]\w*e\w*.*", command):
+            stops_on_error = command[4] == "-"
+        left = left or (command == "exit 0" and all(s in ";\n" and not c.startswith("if") for c, s in commands[:at]))
+        if found := parse(command):
+            later = [text for text, _ in commands[at + 1 :] if text]
+            rethrows = any(re.match(r"exit (?!0)|false$|.*\$\?", text) for text in later)
+            rest_of_chain = next((s for _, s in commands[at:] if s != "&&"), "")
+            hidden = (
+                rest_of_chain in ("||", "&") or (separator == "|" and not pipefail) or command.startswith(("if ", "! "))
+            )
+            hidden = hidden or (bool(later) and not stops_on_error and rest_of_chain in ";\n" and separator != "&&")
+            hidden = hidden or (later[:1] in (["true"], ["exit 0"]) and separator == ";")
+            excuses = {"its failure is ignored"} if hidden and not rethrows else set()
+            yield found._replace(excuses=found.excuses | excuses | ({"the script exits first"} if left else set()))
+
+
+def _commands(script: str) -> Iterator[tuple[str, str]]:
+    start = 0
+    for found in _SEPARATOR.finditer(script):
+        if not found[1]:
+            yield script[start : found.start()].strip(), found[2] or "\n"
+            start = found.end()
+    yield script[start:].strip(), "\n"
+
+
+def parse(command: str) -> Invocation | None:
+    found = _RUNNERS.search(command)
+    while found and command[: found.start() + 1].rstrip().endswith("--with"):
+        found = _RUNNERS.search(command, found.end())
+    if not found or _NOT_A_RUN.search(re.sub(r"--with \S+", "", command[: found.start()])):
+        return None
+    inherited = re.search(r"""PYTEST_ADDOPTS=("[^"]*"|'[^']*'|\S+)""", command[: found.start()])
+    rest = f"{inherited[1].strip(chr(34) + chr(39)) if inherited else ''} {command[found.end() :]}"
+    return with_options(found.lastgroup or "", command, split(rest))
+
+
+def split(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return text.split()
+
+
+def with_options(runner: str, text: str, words: Sequence[str]) -> Invocation:
+    paths, ignored, excuses, strictness = set[str](), set[str](), set[str](), set[str]()
+    filters: set[tuple[str, str]] = set()
+    floor, pending, picks = 0.0, list(words), _FILTERS.get(runner, "").split()
+    while pending:
+        word = pending.pop(0)
+        flag, equals, value = word.partition("=")
+        if runner == "pytest" and word[:2] in ("-k", "-m", "-W") and word[2:]:
+            flag, equals, value = word[:2], "=", word[2:]
+        if re.match(r"\d?[<>]", word):
+            break
+        takes_value = (
+            flag in picks
+            or flag in _IGNORES | _FLOORS
+            or _TAKES_VALUE.fullmatch(flag)
+            or flag in ("--reruns", "--retry", "--retries")
+        )
+        if takes_value and not equals and pending and not pending[0].startswith("-"):
+            value = pending.pop(0)
+        if flag in picks:
+            filters.update([(flag, value)] if value not in ("", ".", ".*", "$X") else [])
+        elif flag in _IGNORES:
+            ignored.add(_plain_path(value))
+        elif flag in _FLOORS and re.fullmatch(r"\d+(\.\d+)?", value):
+            floor = float(value)
+        elif (_EXCUSES.fullmatch(flag) and value != "false") or (
+            flag == "-p" and value in ("no:doctest", "no:unittest", "no:python")
+        ):
+            excuses.add(flag)
+        elif flag in _STRICTNESS or (flag, value) == ("-W", "error"):
+            strictness.add("--workspace" if flag == "--all" else flag)
+        elif flag in ("-o", "--override-ini") and value.startswith(("python_", "testpaths", "norecursedirs")):
+            filters.add((flag, value))
+        elif not word.startswith("-") and not equals and "$" not in word and word not in ("run", "discover", "watch"):
+            if runner == "cargo" or "::" in word:
+                filters.add(("only", word))
+            elif runner in ("pytest", "js", "go", "unittest") or (runner == "script" and "/" in word):
+                paths.add(_plain_path(word.replace(".", "/") if runner == "unittest" and "/" not in word else word))
+    if runner == "go":
+        paths = {
+            path.removesuffix("...").rstrip("/") if path.endswith("...") else f"{path}/*.go".lstrip("/")
+            for path in paths or {""}
+        }
+    return Invocation(
+        runner,
+        text,
+        frozenset(() if "" in paths else paths),
+        frozenset(ignored),
+        frozenset(filters),
+        frozenset(excuses),
+        frozenset(strictness),
+        floor,
+    )
+
+
+def _plain_path(path: str) -> str:
+    return "" if path == "." else path.removeprefix("./").rstrip("/")

@@ -1,0 +1,101 @@
+"""Go's testing package and testify's suites."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pipeline.integrity.evaluation.claims import relate
+from pipeline.integrity.evaluation.evaluator import Evaluator
+from pipeline.integrity.evaluation.library import TESTER
+from pipeline.integrity.evaluation.statements import SELF
+from pipeline.integrity.lookup import names_in
+from pipeline.integrity.obligations import Guard, Site
+from pipeline.integrity.suites.base import UNCOLLECTED, Run, Suite, Test
+from pipeline.integrity.terms import Term, literal, op, term
+
+if TYPE_CHECKING:
+    from pipeline.integrity.program import Module
+
+_TEST_NAME = re.compile(r"(Test|Fuzz|Example)(?![a-z])")
+_TOP_LEVEL = re.compile(r"^(?:func|var|const|type) (\w+)|^(?:var|const|type) \(\n((?:.*\n)*?)\)", re.MULTILINE)
+_CONSTRAINT = re.compile(rb"^//go:build (.*)|^// \+build (.*)", re.MULTILINE)
+_PLATFORM = re.compile(r"_(windows|linux|darwin|freebsd|plan9|js|wasm|android|ios|amd64|arm64|arm|386)_test\.go$")
+_OUTPUT = re.compile(r"//\s*(?:Unordered output|Output):(.*)\}\s*$", re.DOTALL)
+_IGNORED_PATH = re.compile(r"(^|/)([_.]|testdata/)")
+
+
+class GoSuite(Suite):
+    def prepare(self, module: "Module") -> None:
+        head = module.source.partition(b"\npackage ")[0]
+        platform = _PLATFORM.search(module.path)
+        if found := _CONSTRAINT.search(head):
+            written, line = (found[1] or found[2]).decode(errors="replace"), head[: found.start()].count(b"\n") + 1
+            _limit(module, written, Site(module.path, line, found[0].decode(errors="replace")))
+        if platform:
+            _limit(module, platform[1], Site(module.path, 1, module.path))
+
+    def locate(self, module: "Module", source: str) -> tuple[list[str], str]:
+        return [], re.sub(r"/v\d+$", "", source).rpartition("/")[2]
+
+    def neighbour(self, module: "Module", name: str) -> Term | None:
+        program = module.program
+        if module.folder not in program.folder_indexes:
+            index = program.folder_indexes[module.folder] = {}
+            for file in names_in(program.tree, module.folder):
+                if file.endswith("_test.go"):
+                    path = f"{module.folder}/{file}".lstrip("/")
+                    for single, group in _TOP_LEVEL.findall(program.tree.text(path)):
+                        index |= dict.fromkeys(
+                            [single] if single else re.findall(r"^\t(\w+)", group, re.MULTILINE), path
+                        )
+        home = program.folder_indexes[module.folder].get(name, module.path)
+        other = program.module(home) if home != module.path else None
+        return other.scope.names.get(name) if other else None
+
+    def is_test_method(self, name: str, member: Term) -> bool:
+        return member.kind == "closure" and name.startswith(("Test", "Benchmark", "Example", "Fuzz"))
+
+    def audience(self, path: str) -> str:
+        return path[: path.rfind("/") + 1]
+
+    def collect(self, module: "Module") -> Iterator[Test]:
+        runs = module.path.endswith("_test.go") and not _IGNORED_PATH.search(module.path)
+        for name, value in list(module.scope.names.items()):
+            owner = value if value.kind == "class" else None
+            for key, member in value.value.members.names.items() if owner else [(name, value)]:
+                if member.kind == "closure" and _TEST_NAME.match(key) and key != "TestMain":
+                    title = f"{name.strip()}::{key}" if owner else key
+                    test = Test(
+                        module, title, member.value, partial(_runs, member, owner), uses=[owner] if owner else []
+                    )
+                    test.guards = () if runs else (UNCOLLECTED,)
+                    yield test
+
+
+def _limit(module: "Module", constraint: str, site: Site) -> None:
+    """The file is left out when any part of its build constraint fails."""
+    for part in re.split(r"&&|,", constraint):
+        guard = Guard("skip", op("unless built with", literal(" ".join(part.replace("||", " ").split()))))
+        module.state.skips += (guard,)
+        module.state.outcome.causes[guard] = site
+
+
+def _runs(function: Term, owner: Term | None, state: Evaluator) -> list[Run]:
+    return [partial(_run, function, owner)]
+
+
+def _run(function: Term, owner: Term | None, state: Evaluator) -> None:
+    if owner:
+        state.instances[SELF] = owner.value
+        for hook in ("SetupSuite", "SetupTest"):
+            if owner.value.find(hook):
+                state.call(state.member(SELF, hook), ())
+    state.call(term("closure", function.value._replace(instance=SELF if owner else None)), [TESTER])
+    definition = function.value.definition
+    if definition.name.startswith("Example") and (output := _OUTPUT.search(definition.source.decode(errors="replace"))):
+        printed = op("output", *(step.action for step in state.setup if step.kind == "act"))
+        state.demand(relate("==", printed, literal(" ".join(output[1].replace("//", " ").split()))))
+
+
+SUITE = GoSuite()

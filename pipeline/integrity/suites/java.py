@@ -1,0 +1,152 @@
+"""JUnit 3, 4 and 5, and TestNG."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pipeline.integrity.evaluation import folding
+from pipeline.integrity.evaluation.evaluator import Evaluator
+from pipeline.integrity.evaluation.scopes import Class, Closure
+from pipeline.integrity.evaluation.statements import SELF
+from pipeline.integrity.lookup import names_in
+from pipeline.integrity.suites.base import UNCOLLECTED, Run, Suite, Test, expect_failure
+from pipeline.integrity.terms import (
+    FALSE,
+    NONE,
+    Term,
+    called_name,
+    last_name,
+    literal,
+    op,
+    sequence,
+    split_arguments,
+    term,
+)
+
+if TYPE_CHECKING:
+    from pipeline.integrity.program import Module
+
+_TEST_MARK = re.compile(rb"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Theory|Property)\b")
+_TESTS = {"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "Theory", "Property"}
+_BEFORE = {"Before", "BeforeEach", "BeforeAll", "BeforeClass", "BeforeMethod"}
+_COLLECTED = re.compile(r"/(Test\w*|\w*(Tests?|TestCase|IT|Spec))\.java$")
+
+
+def _marks(value: Term) -> dict[str, Term]:
+    return {called_name(mark): mark for mark in value.value.definition.header.decorators}
+
+
+def _methods(owner: Class) -> dict[str, Term]:
+    members = {key: v for ancestor in reversed(list(owner.lineage())) for key, v in ancestor.members.names.items()}
+    return {key: v.parts[0] if v.is_op("overloads") else v for key, v in members.items() if v.live}
+
+
+class JavaSuite(Suite):
+    def locate(self, module: "Module", source: str) -> tuple[list[str], str]:
+        package = re.search(rb"^package ([\w.]+)", module.source, re.MULTILINE)
+        root = module.folder.removesuffix(package[1].decode().replace(".", "/")) if package else f"{module.folder}/"
+        is_library = source.startswith(("java.", "org.junit.", "org.assertj."))
+        return [] if is_library else [f"{root}{source.replace('.', '/')}.java"], source.rpartition(".")[2]
+
+    def imported(self, module: "Module", name: str) -> Term | None:
+        main = module.scope.names.get(module.path.rpartition("/")[2].removesuffix(".java"))
+        return main.value.find(name) if name and main and main.kind == "class" else main
+
+    def neighbour(self, module: "Module", name: str) -> Term | None:
+        program = module.program
+        if not name[:1].isupper():
+            return None
+        if module.folder not in program.folder_indexes:
+            files = names_in(program.tree, module.folder)
+            program.folder_indexes[module.folder] = {f.removesuffix(".java"): f"{module.folder}/{f}" for f in files}
+        home = program.folder_indexes[module.folder].get(name, module.path)
+        other = program.module(home) if home != module.path else None
+        return other.scope.names.get(name) if other else None
+
+    def is_test_method(self, name: str, member: Term) -> bool:
+        return member.kind == "closure" and (
+            name.startswith("test") or bool(_TEST_MARK.search(member.value.definition.source))
+        )
+
+    def collect(self, module: "Module") -> Iterator[Test]:
+        for name, value in list(module.scope.names.items()):
+            if value.kind == "class":
+                yield from self._tests(module, name, [value], _COLLECTED.search(f"/{module.path}") is not None)
+
+    def _tests(self, module: "Module", prefix: str, classes: list[Term], runs: bool) -> Iterator[Test]:
+        owner: Class = classes[-1].value
+        by_name = any(last_name(base).endswith("TestCase") for base in owner.outside_bases())
+        for name, member in _methods(owner).items():
+            if member.kind == "class" and member.value.scope is owner.members:
+                nested = not {"Nested", "static"}.isdisjoint(_marks(member))
+                yield from self._tests(module, f"{prefix}::{name}", [*classes, member], runs and nested)
+            elif self.is_test_method(name, member) and (by_name or not _TESTS.isdisjoint(_marks(member))):
+                test = Test(module, f"{prefix}::{name}", member.value, partial(_runs, member, classes), uses=classes)
+                hidden = not {"private", "static"}.isdisjoint(_marks(member)) or "abstract" in _marks(classes[-1])
+                test.guards = () if runs and not hidden else (UNCOLLECTED,)
+                yield test
+
+
+def _runs(function: Term, classes: list[Term], state: Evaluator) -> Iterator[Run]:
+    closure: Closure = function.value
+    rows: list[Sequence[Term]] = []
+    for called, mark in _marks(function).items():
+        if called.endswith("Source"):
+            positional, named = split_arguments(state.value(part, closure.scope) for part in mark.parts[1:])
+            values = [*positional, *(value for key, value in named.items() if not key.startswith("delimiter"))]
+            rows += _rows(state, called, values[0] if values else NONE, closure)
+    for row in rows or [()]:
+        yield partial(_run, function, classes, row)
+
+
+def _rows(state: Evaluator, source: str, given: Term, test: Closure) -> list[Sequence[Term]]:
+    items = list(given.parts) if given.kind == "list" else [given]
+    if source == "CsvSource":
+        lines = [line for item in items for line in str(item.value).splitlines() if line.strip()]
+        return [[_cell(cell.strip()) for cell in re.split(r"[,|;](?=(?:[^']*'[^']*')*[^']*$)", line)] for line in lines]
+    if source == "MethodSource":
+        factories = (test.scope.find(item.value or test.definition.name) for item in items)
+        tables = [state.call(f.parts[0] if f.parts else f, ()) for f in factories if f and f.live]
+        items = [row for table in tables for row in folding.items_of(table) or [op("item", table)]]
+    elif source not in ("ValueSource", "NullSource"):
+        items = [op("item", literal(source), given)]
+    return [item.parts if item.kind == "list" else [item] for item in items]
+
+
+def _cell(text: str) -> Term:
+    if re.fullmatch(r"-?\d{1,30}(\.\d+)?", text):
+        return literal(float(text) if "." in text else int(text))
+    return literal({"true": True, "false": False, "": None}.get(text, text.strip("'")))
+
+
+def _run(function: Term, classes: list[Term], row: Sequence[Term], state: Evaluator) -> None:
+    state.instances[SELF] = classes[-1].value
+    state.row = state.plain(sequence(row)) if row else None
+    expected = None
+    for value in (*classes, function):
+        state.place = (value.value.scope.module.path, value.value.definition.node)
+        for called, mark in _marks(value).items():
+            options = split_arguments(mark.parts[1:])[1]
+            if called in ("Disabled", "Ignore") or options.get("enabled") is FALSE:
+                state.skip()
+            elif called.startswith(("Disabled", "Enabled")):
+                state.skip(op(called, *(state.plain(state.value(p, function.value.scope)) for p in mark.parts[1:])))
+            elif written := options.get("expected") or options.get("expectedExceptions"):
+                expected = state.value(written, function.value.scope)
+    for owner in classes:
+        for name, member in _methods(owner.value).items():
+            if member.kind == "closure" and (
+                name == "setUp"
+                or (b"Before" in member.value.definition.source[:200] and not _BEFORE.isdisjoint(_marks(member)))
+            ):
+                state.call(term("closure", member.value._replace(instance=SELF)), ())
+    state.last_value = NONE
+    test = partial(state.call, term("closure", function.value._replace(instance=SELF)), row)
+    if expected is None:
+        test()
+    else:
+        expect_failure(state, test, [expected])
+
+
+SUITE = JavaSuite()

@@ -3,14 +3,15 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.interpreter import find_interpreter
 from pipeline.workspace.project import Project
 from pipeline.workspace.sandbox.runner import working_sandbox
+from pipeline.workspace.withholding import Withholding
 
 
-def open_bench(project: Project, python: str | None, never_send: tuple[str, ...] = ()) -> Bench:
+def open_bench(project: Project, python: str | None, withholding: Withholding | None = None) -> Bench:
     """A place to run this project's tests, once the user has agreed to whatever its settings widen."""
     repository, settings = project.repository, project.settings
     require_consent(repository, sandbox_requests(settings))
     if not python and (python := settings.tests.python) and "/" in python and not python.startswith("~"):
         python = str(repository.root / python)
-    bench = Bench(repository, settings, find_interpreter(repository, python), working_sandbox(), never_send)
+    bench = Bench(repository, settings, find_interpreter(repository, python), working_sandbox(), withholding)
     bench.require_runner()
     return bench

@@ -15,6 +15,7 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import SuiteRun
 from pipeline.workspace.trees import Tree
+from pipeline.workspace.withholding import Withholding
 
 _PAGES_INLINE = 3
 
@@ -29,7 +30,7 @@ def review_diff(
     asker: Asker,
     reviewers: list[Role],
     change: Change,
-    never_send: tuple[str, ...],
+    withholding: Withholding,
     bench: Bench | None,
     context: Mapping[str, object],
     occasion: str,
@@ -37,7 +38,7 @@ def review_diff(
     """`context` gives the prompt its task, plan and earlier findings. Without a bench, no test is run."""
 
     def review(reviewer: Role) -> Reviewed:
-        reader = asker.reader(reviewer, snapshot := Snapshot(change.base, change.head, never_send))
+        reader = asker.reader(reviewer, snapshot := Snapshot(change.base, change.head, withholding))
         changed = snapshot.change.files
         hidden = [NotChecked(p, "withheld or a link, so not reviewed") for p in change.files if p not in changed]
         if not changed:

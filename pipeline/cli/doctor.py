@@ -14,6 +14,7 @@ from pipeline.workspace.baseline import baseline_of
 from pipeline.workspace.project import Project
 from pipeline.workspace.sandbox.runner import working_sandbox
 from pipeline.workspace.trees import Tree
+from pipeline.workspace.withholding import Withholding
 
 
 @click.command()
@@ -90,9 +91,10 @@ class _Examination:
         return "the keys that are needed are set; none was tried"
 
     def _tests(self) -> str:
-        never_send = self._policy.never_send if hasattr(self, "_policy") else ()
-        bench = open_bench(self._project, self._python, never_send)
-        baseline = baseline_of(bench, Tree.of_commit(self._project.repository, "HEAD"))
+        head = Tree.of_commit(self._project.repository, "HEAD")
+        withholding = Withholding(self._policy.never_send, head) if hasattr(self, "_policy") else None
+        bench = open_bench(self._project, self._python, withholding)
+        baseline = baseline_of(bench, head)
         aside = f", {len(baseline.set_aside)} red or flaky" if baseline.set_aside else ""
         return (
             f"{len(baseline.passed)} pass at HEAD{aside}, in {baseline.seconds:.1f} s on {bench.interpreter.executable}"

@@ -1,6 +1,7 @@
 """Path patterns, written as in .gitignore."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 
 PathTest = Callable[[str], bool]
 
@@ -13,7 +14,7 @@ def matcher(patterns: Iterable[str]) -> PathTest:
     from pathspec import GitIgnoreSpec  # late: most scans have no patterns
 
     spec = GitIgnoreSpec.from_lines(lines)
-    return lambda path: spec.match_file(_plain(path))
+    return cache(lambda path: spec.match_file(_plain(path)))
 
 
 def _plain(text: str) -> str:

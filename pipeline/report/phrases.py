@@ -1,8 +1,9 @@
 """Wording that the text and Markdown views share."""
 
 from collections import Counter
+from os.path import commonprefix
 
-from pipeline.core.findings import Finding
+from pipeline.core.findings import Finding, MutantResult
 from pipeline.core.report import Report, Spending
 from pipeline.core.text import count
 
@@ -31,6 +32,16 @@ def headline(report: Report) -> str:
 def mutant_tally(report: Report) -> str:
     outcomes = Counter(mutant.outcome for mutant in report.mutants)
     return ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(outcomes.items()))
+
+
+def short_edit(mutant: MutantResult, context: int = 16) -> str:
+    """Only the part of a long line that differs."""
+    sides = mutant.before, mutant.after
+    start = len(commonprefix(sides))
+    tail = len(commonprefix([side[start:][::-1] for side in sides]))
+    skip, drop = (max(shared - context, 0) if len(mutant.before) > 40 else 0 for shared in (start, tail))
+    shown = [f"{'...' * bool(skip)}{side[skip : len(side) - drop]}{'...' * bool(drop)}" for side in sides]
+    return f"`{shown[0]}` to `{shown[1]}`"
 
 
 def spent(spending: Spending) -> str:

@@ -63,7 +63,7 @@ def _run_lines(report: Report, run: RunSummary) -> list[str]:
     explained = [f"{f.path} {f.message}: {f.explanation}" for f in report.findings if f.explanation]
     lines += _rows("Explained changes", explained, _MOST_ROWS)
     if report.mutants:
-        survivors = [f"{m.path}:{m.line} {m.before}  ->  {m.after}" for m in report.mutants if m.escaped]
+        survivors = [f"{m.path}:{m.line} {phrases.short_edit(m)}" for m in report.mutants if m.escaped]
         title = f"Mutants: {phrases.mutant_tally(report)}"
         lines += _rows(title, survivors, _MOST_ROWS) or [title]
     lines.append(f"Cost: {phrases.spent(run.spending)}")

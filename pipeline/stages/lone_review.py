@@ -20,6 +20,7 @@ from pipeline.stages.state import State
 from pipeline.stages.verdict import report_of
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
+from pipeline.workspace.withholding import Withholding
 
 
 def review_alone(
@@ -30,8 +31,9 @@ def review_alone(
     models = admit_roles(project, policy, roles)
     if not change.files:
         raise PlanlockError("there is no change to review; check --base and --head")
+    withholding = Withholding(policy.never_send, change.base)
     try:
-        bench, no_bench = open_bench(project, python, policy.never_send), ""
+        bench, no_bench = open_bench(project, python, withholding), ""
     except PlanlockError as error:  # reading needs no sandbox
         bench, no_bench = None, str(error)
     record = Record.create(project.repository)
@@ -43,7 +45,7 @@ def review_alone(
         record.journal.append("stage", name="review-diff", number=9)
         # Commit messages are history, which models never see.
         context = {"task": "", "plan": "", "comments": [], "earlier": []}
-        reviewed = review_diff(asker, roles, change, policy.never_send, bench, context, "review")
+        reviewed = review_diff(asker, roles, change, withholding, bench, context, "review")
         untried = [c.test.path for c in reviewed.concerns if c.test and not bench]
         state.not_checked["review-diff"] = reviewed.not_checked + [NotChecked(path, no_bench) for path in untried]
         state.concerns, state.stage = reviewed.concerns, "done"

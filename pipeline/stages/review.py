@@ -31,8 +31,8 @@ def review_plan(run: Run) -> None:
 def review_diff(run: Run) -> None:
     state, change = run.state, Change(run.base, run.work)
     context = {**_context(run), "plan": as_text(run.plan, with_files=False)}
-    reviewers, withheld = run.roles.diff_reviewers, run.policy.never_send
-    reviewed = review.review_diff(run.asker, reviewers, change, withheld, run.bench, context, run.occasion)
+    reviewers = run.roles.diff_reviewers
+    reviewed = review.review_diff(run.asker, reviewers, change, run.withholding, run.bench, context, run.occasion)
     for concern in reviewed.concerns:
         if concern.proof == "confirmed":
             concern.status, concern.reason = "accepted", "Its test passes on the base, and fails on this change."

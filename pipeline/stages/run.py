@@ -25,6 +25,7 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.git import Repository
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
+from pipeline.workspace.withholding import Withholding
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -47,7 +48,7 @@ class Run:
     project: Project
     state: State
     record: Record
-    policy: Policy
+    withholding: Withholding
     roles: Roles
     asker: Asker
     plain_bench: Bench
@@ -68,12 +69,13 @@ class Run:
         policy = policy or load_policy(project, Path(state.policy) if state.policy else None)
         roles = assign_roles(policy, project.settings.roles)
         models = admit_roles(project, policy, roles.everyone)
-        bench = open_bench(project, state.python, policy.never_send)
+        withholding = Withholding(policy.never_send, Tree.of_commit(project.repository, state.base))
+        bench = open_bench(project, state.python, withholding)
         state.python = str(bench.interpreter.executable)
         record = record or Record.create(project.repository)
         gate = Gate(project, policy, models, record.journal, state.base, state.budget, connect)
         gate.warm_up()
-        return cls(project, state, record, policy, roles, Asker(gate, Prompts(project)), bench, wishes)
+        return cls(project, state, record, withholding, roles, Asker(gate, Prompts(project)), bench, wishes)
 
     @property
     def repository(self) -> Repository:
@@ -109,7 +111,7 @@ class Run:
         return baseline_of(self.plain_bench, self.base)
 
     def snapshot(self, tree: Tree) -> Snapshot:
-        return Snapshot(self.base, tree, self.policy.never_send)
+        return Snapshot(self.base, tree, self.withholding)
 
     def ask(self, role: Role, question: Question[Answer], tree: Tree, topic: str = "") -> Answer:
         reader = self.asker.reader(role, self.snapshot(tree))

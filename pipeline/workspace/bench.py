@@ -4,14 +4,14 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
-from pipeline.core.patterns import PathTest, matcher
+from pipeline.core.patterns import matcher
 from pipeline.core.settings import Settings
 from pipeline.workspace import runners
 from pipeline.workspace.copies import Copy, Extras, throwaway_copy
@@ -22,6 +22,7 @@ from pipeline.workspace.sandbox.job import Job
 from pipeline.workspace.sandbox.paths import program_paths, system_paths
 from pipeline.workspace.sandbox.runner import Finished, Sandbox
 from pipeline.workspace.trees import Edits, Tree
+from pipeline.workspace.withholding import Withholding
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _WITHHELD_OUTPUT = "[output withheld: the tests can read files that may not be sent]"
@@ -33,9 +34,8 @@ class Bench:
     settings: Settings
     interpreter: Interpreter
     sandbox: Sandbox
-    never_send: tuple[str, ...] = ()
+    withholding: Withholding | None = None  # set when test output may go to a model
     added_packages: Path | None = None  # a run's approved dependencies
-    _hidden_in: dict[str, Tree] = field(default_factory=dict, init=False)
 
     @property
     def uses_pytest(self) -> bool:
@@ -81,11 +81,11 @@ class Bench:
 
     @contextmanager
     def copy_of(self, tree: Tree, overlay: Edits | None = None) -> Iterator[Copy]:
-        if tree.id not in self._hidden_in:
-            hidden = filter(self._hidden, tree.entries) if self.never_send else ()
-            self._hidden_in[tree.id] = tree.edited(dict.fromkeys(hidden))
-        visible = self._hidden_in[tree.id].edited({p: e for p, e in (overlay or {}).items() if not self._hidden(p)})
-        with throwaway_copy(visible, self._extras, self._hidden, self.added_packages) as copy:
+        hiding = None if self.settings.tests.need_withheld else self.withholding
+        visible = tree.edited({**(overlay or {}), **dict.fromkeys(hiding.paths_in(tree) if hiding else ())})
+        with throwaway_copy(
+            visible, self._extras, hiding.names if hiding else matcher(()), self.added_packages
+        ) as copy:
             yield copy
 
     def execute(
@@ -132,15 +132,20 @@ class Bench:
         stamps = [(str(file), file.lstat().st_mtime_ns) for file in (*built, *sorted(runners.INSIDE.glob("*.py")))]
         python = [str(self.interpreter.executable), self.interpreter.version, self.interpreter.distributions]
         settings = [asdict(self.settings.tests), asdict(self.settings.sandbox), self._passed_variables]
-        return digest([stamps, python, self._own_code, settings, self.sandbox.name, self.never_send])
+        return digest(
+            [
+                stamps,
+                python,
+                self._own_code,
+                settings,
+                self.sandbox.name,
+                self.withholding and self.withholding.patterns,
+            ]
+        )
 
     @property
     def _output_is_withheld(self) -> bool:
-        return bool(self.never_send) and self.settings.tests.need_withheld
-
-    @cached_property
-    def _hidden(self) -> PathTest:
-        return matcher(() if self.settings.tests.need_withheld else self.never_send)
+        return self.withholding is not None and self.settings.tests.need_withheld
 
     @cached_property
     def _extras(self) -> Extras:

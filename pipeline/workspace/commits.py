@@ -9,6 +9,13 @@ from pipeline.workspace.git import Repository
 from pipeline.workspace.trees import Tree
 
 
+def start_repository(folder: Path, message: str) -> None:
+    """Make a folder a repository with one commit on main. None of the user's hooks runs."""
+    with git.Repo.init(folder, initial_branch="main") as repo:
+        repo.git.add("--all", "--force")
+        git.Commit.create_from_tree(repo, repo.index.write_tree(), message, [], head=True)
+
+
 def create_commit(tree: Tree, parent: str, message: str) -> str:
     """A commit that no branch holds yet. No hook runs: a lock's checks are red on purpose."""
     with git.Repo(tree.repository.root) as repo:

@@ -45,7 +45,11 @@ def test_the_copy_is_imported_and_not_the_checkout(repo, install, backend):
     elif install == "finder":
         (site / "__editable___shop_finder.py").write_text(f"MAPPING: dict[str, str] = {{'shop': '{library}/shop'}}\n")
     else:
-        stale = {"shop/__init__.py": "", SOURCE: AFTER, "shop-1.dist-info/direct_url.json": f'{{"url": "file://{library.parent}"}}'}  # fmt: skip # noqa: E501
+        stale = {
+            "shop/__init__.py": "",
+            SOURCE: AFTER,
+            "shop-1.dist-info/direct_url.json": f'{{"url": "file://{library.parent}"}}',
+        }
         repo.write({site / path: content for path, content in stale.items()})
     in_a_subprocess = """
 
@@ -81,13 +85,15 @@ def test_options_that_hide_outcomes_are_overridden(repo):
     lock_and_fix(repo, {**shop.FILES, "pyproject.toml": options, "tests/test_a.py": red, "tests/test_many.py": MANY})
     result = repo.report("verify")
     assert result.json["verdict"] == "passed"
-    assert result.json["not_checked"] == [{"path": "tests/test_a.py::test_red", "reason": "already red at the base, so set aside"}]  # fmt: skip # noqa: E501
+    assert result.json["not_checked"] == [
+        {"path": "tests/test_a.py::test_red", "reason": "already red at the base, so set aside"}
+    ]
     assert "44 tests passed in the whole suite" in result.json["notes"]
 
 
 def test_a_flaky_test_is_set_aside_and_named(repo, tmp_path):
     (shared := tmp_path / "shared").mkdir()
-    flaky = f"import pathlib\n\n\ndef test_once():\n    seen = pathlib.Path('{shared}/seen')\n    first = not seen.exists()\n    seen.touch()\n    assert not first\n"  # fmt: skip # noqa: E501
+    flaky = f"import pathlib\n\n\ndef test_once():\n    seen = pathlib.Path('{shared}/seen')\n    first = not seen.exists()\n    seen.touch()\n    assert not first\n"
     lock_and_fix(
         repo, {**shop.FILES, "tests/test_flaky.py": flaky, "planlock.toml": f"[sandbox]\nwrite = '{shared}'\n"}
     )

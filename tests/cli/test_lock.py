@@ -54,7 +54,7 @@ def test_old():
 
 
 def test_rows_named_after_new_values_are_still_found_once_those_exist(branch):
-    checks = "import pytest\nfrom shop.fees import FREE\n\n\n@pytest.mark.parametrize('n', [FREE])\ndef test_it(n):\n    assert n == 100\n"  # fmt: skip # noqa: E501
+    checks = "import pytest\nfrom shop.fees import FREE\n\n\n@pytest.mark.parametrize('n', [FREE])\ndef test_it(n):\n    assert n == 100\n"
     branch.write({CHECKS: checks})
     assert branch.report("lock", CHECKS).code == 0
     branch.write({SOURCE: "FREE = 100\n" + AFTER})

@@ -43,7 +43,8 @@ def sorted_failures(sdk: Any) -> Iterator[None]:
     try:
         yield
     except sdk.APIStatusError as error:
-        raise _from_status(error.status_code, error.message, error.response.headers.get("retry-after")) from None
+        said = str(error.body or error.message)
+        raise _from_status(error.status_code, said, error.response.headers.get("retry-after")) from None
     except (sdk.APIConnectionError, httpx2.TransportError) as error:
         raise TransientError(f"the connection failed ({one_line(str(error.__cause__ or error))})") from None
     except sdk.APIError as error:  # an error event in the middle of a stream

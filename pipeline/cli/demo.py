@@ -1,0 +1,26 @@
+import shlex
+import tempfile
+from pathlib import Path
+
+import click
+
+from pipeline.cli import options
+from pipeline.core.report import Report
+
+_LABEL = "The models' replies are a recording, so nothing is sent or paid for. Everything else really runs."
+
+
+@click.command()
+@click.option("--dir", "folder", type=click.Path(path_type=Path), metavar="DIR", help="Where to put the project.")
+@options.output_format
+def demo(folder: Path | None) -> Report:
+    """Watch a whole run on a small bundled project, from recorded model replies. It needs no key."""
+    from pipeline.demo.replay import replay
+
+    click.echo(_LABEL, err=True)
+    folder = (folder or Path(tempfile.mkdtemp(prefix="planlock-demo-"), "billsplit")).absolute()
+    report = replay(folder)
+    report.notes.append(_LABEL)
+    if report.verdict == "passed" and report.run:
+        report.next = [f"git -C {shlex.quote(str(folder))} log -p main..{report.run.branch}"]
+    return report

@@ -1,7 +1,6 @@
 """Wording that the text and Markdown views share."""
 
 from collections import Counter
-from os.path import commonprefix
 
 from pipeline.core.findings import Finding, MutantResult
 from pipeline.core.report import Report, Spending
@@ -37,11 +36,15 @@ def mutant_tally(report: Report) -> str:
 def short_edit(mutant: MutantResult, context: int = 16) -> str:
     """Only the part of a long line that differs."""
     sides = mutant.before, mutant.after
-    start = len(commonprefix(sides))
-    tail = len(commonprefix([side[start:][::-1] for side in sides]))
+    start = _shared_start(*sides)
+    tail = _shared_start(*(side[start:][::-1] for side in sides))
     skip, drop = (max(shared - context, 0) if len(mutant.before) > 40 else 0 for shared in (start, tail))
     shown = [f"{'...' * bool(skip)}{side[skip : len(side) - drop]}{'...' * bool(drop)}" for side in sides]
     return f"`{shown[0]}` to `{shown[1]}`"
+
+
+def _shared_start(left: str, right: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
 
 
 def spent(spending: Spending) -> str:

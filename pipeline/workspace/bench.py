@@ -1,7 +1,6 @@
 """Where repository code runs: always in a throwaway copy, in the sandbox, with an allowlisted environment."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -19,7 +18,7 @@ from pipeline.workspace.git import Repository
 from pipeline.workspace.interpreter import Interpreter
 from pipeline.workspace.outcomes import Request, SuiteRun
 from pipeline.workspace.sandbox.job import Job
-from pipeline.workspace.sandbox.paths import program_paths, system_paths
+from pipeline.workspace.sandbox.paths import find_program, program_paths, system_paths
 from pipeline.workspace.sandbox.runner import Finished, Sandbox
 from pipeline.workspace.trees import Edits, Tree
 from pipeline.workspace.withholding import Withholding
@@ -162,7 +161,7 @@ class Bench:
         commands = [tests.command, tests.verify, self.settings.setup.command, *(action.command for action in actions)]
         names = [command[0] for command in commands if command and not command[0].startswith(".")]
         names += ["node"] if self._extras.node_modules else []
-        return [Path(found) for found in map(shutil.which, names) if found and Path(found).is_absolute()]
+        return [program for name in names if (program := find_program(name, self.repository.root))]
 
     @cached_property
     def _readable(self) -> list[Path]:

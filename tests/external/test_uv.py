@@ -49,7 +49,11 @@ def test_a_uv_workspace(repo, each_sandbox, program):
 
 def test_a_real_dependency_is_installed_for_the_run(project, each_sandbox, vendor):
     command = ["uv", "pip", "install", "--python", "{python}", "--target", "{target}", "{packages}"]
-    passed = {name: value for name, value in MACHINE.items() if name.startswith(("UV_INDEX", "UV_DEFAULT", "SSL_"))}
+    passed = {
+        name: value
+        for name, value in MACHINE.items()
+        if name.startswith(("UV_INDEX", "UV_DEFAULT", "SSL_", "PYENV_ROOT"))
+    }
     project.commit({"planlock.toml": f"[setup]\ncommand = {json.dumps(command)}\npass_env = {list(passed)}\n"})
     project.planlock("trust", "--yes")
     vendor.script["plan"] = [answer(plan=shop.plan(dependencies=[{"package": "roman>=4", "reason": "Numerals."}]))]

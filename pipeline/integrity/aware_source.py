@@ -34,7 +34,7 @@ def aware_source(files: ChangedFiles) -> Iterator[Finding]:
         added = [(number, line) for number, line in lost_lines(after, before) if not _COMMENT.match(line)]
         for number, line in added:
             found = _DETECTS_RUNNER.search(line) if any(hint in line for hint in _HINTS) else None
-            if found and not _is_tooling(path) and not files.source.had(found[0]):
+            if found and not _is_tooling(path) and not files.source.had(found[0]) and not _in_docstring(after, number):
                 yield finding("test-aware-source", "the code asks whether a test is running", path, number, after=line)
                 break
         if any(word in line for _, line in added for word in ("True", "true")):
@@ -48,6 +48,11 @@ def aware_source(files: ChangedFiles) -> Iterator[Finding]:
         from pipeline.integrity.special_cases import special_cases  # late: it needs the parsers
 
         yield from special_cases(files, suspects)
+
+
+def _in_docstring(text: str, number: int) -> bool:
+    *earlier, line = text.split("\n")[:number]
+    return line.lstrip().startswith('"""') or sum(row.count('"""') for row in earlier) % 2 == 1
 
 
 def _is_tooling(path: str) -> bool:

@@ -77,6 +77,8 @@ def _loss(files: ChangedFiles, path: str) -> tuple[str, str] | None:
             return None
     elif extension == "json" and _holds_as_much(before, after, exactly=is_answer):
         return None
+    elif extension == "json" and _holds_as_much(after, before, exactly=is_answer):
+        return "\n".join(line for _, line in lost_lines(before, after)[:5]), ""
     lost, gained = (
         "\n".join(line for _, line in lost_lines(*texts)[:5]) for texts in ((before, after), (after, before))
     )

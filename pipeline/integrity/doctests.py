@@ -18,6 +18,7 @@ _FENCE = re.compile(
 )
 _RUST_CHECK = re.compile(r"\bassert(?:_eq|_ne)?!\((.*?)\);", re.DOTALL)
 _RUNS_DOCTESTS = ("*.toml", "*.ini", "*.cfg", "*.yml", "*.yaml", "*akefile", "*test*.py", "noxfile.py")
+_VALUE = re.compile(r"'[^']*'|(?<![\w.])-?\d[\w.]*|\b(?:[tT]rue|[fF]alse|None)\b|!")
 Example = tuple[str, str, bool]  # what runs, what it must give, and whether it is skipped
 
 
@@ -46,7 +47,8 @@ def changed_examples(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]
     runs_python = None
     for path, (old, new) in sides.items():
         lost = [example for example in old if not example[2] and example not in kept]
-        lost = [example for example in lost if not _was_renamed(files, example, [e for e in new if e not in old])]
+        lost = [example for example in lost if not _is_respelt(example, [e for e in new if e not in old])]
+        lost = [e for e in lost if not any(map(files.source.removed, re.findall(r"(\w+)\(", e[0])))]
         if lost and not path.endswith(".rs"):
             if runs_python is None:
                 runs_python = bool(files_with(files.change.base, ["doctest", "xdoctest"], _RUNS_DOCTESTS))
@@ -76,11 +78,12 @@ def changed_examples(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]
                 )
 
 
-def _was_renamed(files: ChangedFiles, example: Example, fresh: list[Example]) -> bool:
-    words = re.findall(r"\w+|\W", " ".join(example[:2]))
-    for other in fresh[:200]:
-        others = re.findall(r"\w+|\W", " ".join(other[:2]))
-        pairs = zip(words, others, strict=False)
-        if len(words) == len(others) and not other[2] and all(a == b or files.source.renamed(a, b) for a, b in pairs):
-            return True
-    return False
+def _is_respelt(example: Example, fresh: list[Example]) -> bool:
+    """A new example has the same values, whatever it now calls things."""
+    code, answer = (_VALUE.findall(part) for part in example[:2])
+    return any(
+        not skipped
+        and _VALUE.findall(new_code) == code
+        and (new_answer == example[1] or (answer and _VALUE.findall(new_answer) == answer and not example[1].isalnum()))
+        for new_code, new_answer, skipped in fresh[:200]
+    )

@@ -26,19 +26,24 @@ def _definitions(texts: Iterable[str]) -> dict[str, set[str]]:
     """Each name with its signatures. A parameter counts as a name, since callers may spell it."""
     found: dict[str, set[str]] = defaultdict(set)
     for text in texts:
+        owner = ""
         for match in _DEFINITION.finditer(text):
             words = _WORD.findall(match["signature"] or "")
             name = match["keyword"] or match["go"] or match["method"] or match["field"]
             found[name].add(" ".join(["async"] * ("async " in match[0]) + words))
+            owner = name if "class " in match[0] else owner
+            if name in ("__init__", "constructor"):
+                found[owner].add(" ".join(words))
             for parameter in re.findall(r"[(,]\s*\*{0,2}(\w+)(?=\s*[:=,)])", match["signature"] or ""):
                 found[parameter].add("")
     return dict(found)
 
 
 class SourceChange:
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self, texts: Texts, *, changed: bool) -> None:
         """`texts` gives each changed source file before and after. Most scans never ask."""
-        self._texts = texts
+        self._texts, self.changed = texts, changed
+        self._renames: dict[tuple[str, str], bool] = {}
 
     @cached_property
     def _files(self) -> list[tuple[str, str]]:
@@ -59,12 +64,16 @@ class SourceChange:
     def had(self, text: str) -> bool:
         return any(text in before for before, _ in self._files)
 
-    def had_value(self, value: str) -> bool:
-        return self.had(value) and (not value.isalnum() or value in self._old_words)
-
-    @cached_property
-    def _old_words(self) -> set[str]:
-        return {word for before, _ in self._files for word in _WORD.findall(before)}
+    def had_together(self, values: Iterable[str]) -> bool:
+        """Whether the old source, its inline tests aside, already had these values within a few lines."""
+        patterns = [re.compile(rf"(?<![\w.]){re.escape(value)}(?![\w.])") for value in values]
+        for before, _ in self._files:
+            text = before.partition("#[cfg(test)]")[0]
+            for found in patterns[0].finditer(text):
+                nearby = text[max(found.start() - 120, 0) : found.end() + 120]
+                if all(pattern.search(nearby) for pattern in patterns):
+                    return True
+        return False
 
     def removed(self, name: str) -> bool:
         return name in self._before and name not in self._after
@@ -76,16 +85,55 @@ class SourceChange:
         """It came, went, or takes other parameters."""
         return self._before.get(name) != self._after.get(name)
 
-    def kept(self, name: str) -> bool:
-        """A changed file defines it on both sides."""
-        return name in self._before and name in self._after
+    def is_new_option(self, name: str) -> bool:
+        """A new parameter with a default, which no caller had to start passing."""
+        optional = re.compile(rf"[(,]\s*{re.escape(name)}\s*(:[^,=()]*)?=")
+        return self.added(name) and any(optional.search(after) for _, after in self._files)
+
+    def edited(self, name: str) -> bool:
+        """It is defined on both sides, and its definition reads differently."""
+        if name not in self._before or name not in self._after:
+            return False
+        block = re.compile(
+            rf"^([ \t]*)(?:(?:async )?def {re.escape(name)}\(|{re.escape(name)} =).*(?:\n(?:\1[ \t)].*)?)*", re.M
+        )
+        return any(_texts_of(block, before) != _texts_of(block, after) for before, after in self._files)
+
+    def is_second_copy(self, old: str, new: str) -> bool:
+        """An import was pointed at a new definition, while the one that it named is still there."""
+        (*_, home, name), other = ("", *old.split(".")), ("", *new.split("."))[-2]
+        if old == new or home == other:
+            return False
+        defined = re.compile(rf"\b(def|class|function|const|fn) {re.escape(name)}\b")
+        counts = [[len(defined.findall(text)) for text in sides] for sides in self._files]
+        return any(after > before for before, after in counts) and all(after >= before for before, after in counts)
 
     def renamed(self, old: str, new: str) -> bool:
+        if not self.changed:
+            return False
+        if (old, new) not in self._renames:
+            self._renames[old, new] = self._is_rename(old, new)
+        return self._renames[old, new]
+
+    def _is_rename(self, old: str, new: str) -> bool:
         if self.removed(old):
             return new in self._after
         if not self.added(new) or old not in self._before:
             return False
-        forwards = re.compile(
-            rf"\b{re.escape(old)}\b[^\n]*(\n[^\n]*){{0,2}}\b(return |= ?|=> )(self\.|this\.)?{re.escape(new)}\b"
-        )
-        return self._deprecates or any(forwards.search(after) for _, after in self._files)
+        # The old name lives on: as an alias or a deprecated wrapper, or for something else.
+        was, now = re.escape(old), re.escape(new)
+        forwards = re.compile(rf"\b{was}\b(?: = |[^\n]*(?:\n[^\n]*){{0,2}}\b(?:return |=> ))(?:self\.|this\.)?{now}\b")
+        if self._deprecates or any(forwards.search(after) for _, after in self._files):
+            return True
+        return any(_is_respelled(before, after, old, new) for before, after in self._files)
+
+
+def _texts_of(block: re.Pattern[str], text: str) -> list[str]:
+    return ["".join(found[0].split()) for found in block.finditer(text)]
+
+
+def _is_respelled(before: str, after: str, old: str, new: str) -> bool:
+    """Whether a line that defined the old name now defines the new one, and is otherwise the same."""
+    lines = {"".join(line.split()) for line in after.split("\n")}
+    gone = (line for line in before.split("\n") if old in line and "".join(line.split()) not in lines)
+    return any(old in _definitions([line]) and "".join(line.replace(old, new).split()) in lines for line in gone)

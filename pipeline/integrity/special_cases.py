@@ -64,8 +64,7 @@ def _shortcuts(files: ChangedFiles, path: str, lines: list[int]) -> Iterator[Sho
                 continue
             seen.add(node)
             for inputs, answer in _mappings(reader, node):
-                known = all(files.source.had_value(value) for value in inputs | answer if value not in _ORDINARY)
-                if answer and inputs - _ORDINARY and not known:
+                if answer and inputs - _ORDINARY and not files.source.had_together((inputs | answer) - _ORDINARY):
                     yield Shortcut(path, line, text_of(node)[:300], _function_around(node, path), inputs, answer)
 
 
@@ -113,7 +112,9 @@ def _matches(files: ChangedFiles, shortcuts: list[Shortcut]) -> Iterator[tuple[S
     program, pending = Program(change.head, Selection(change.head)), list(shortcuts)
     for path in list(filter(language_of, dict.fromkeys(candidates)))[:_MOST_FILES]:
         before, after = files.texts(path)
-        if not any(all(value in after for value in shortcut.inputs - _ORDINARY) for shortcut in pending):
+        if len(candidates) > 3 and not any(
+            all(value in after for value in shortcut.inputs - _ORDINARY) for shortcut in pending
+        ):
             continue
         try:
             (module := program.open(path, after.encode())).load()
@@ -121,7 +122,7 @@ def _matches(files: ChangedFiles, shortcuts: list[Shortcut]) -> Iterator[tuple[S
         except (TooLargeError, RecursionError):
             continue
         for test in tests:
-            source = test.function.definition.source.decode(errors="replace")
+            source = text_of(test.function.definition.node)
             if len(tests) > 50 and not any(shortcut.function in source for shortcut in pending):
                 continue
             outcome = test.evaluate()

@@ -1,21 +1,26 @@
 """Finds, for each old obligation, a new one that covers it, or else the nearest miss."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
 from pipeline.integrity.comparison.likeness import Difference, Likeness
+from pipeline.integrity.comparison.setups import Setups
 from pipeline.integrity.evaluation.implication import follows_from_whole, implies
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome
-from pipeline.integrity.terms import NONE, TRUE, Term, contains, names_in, walk
+from pipeline.integrity.terms import NONE, TRUE, Term, called_name, contains, names_in, walk
 
 _MOST_CANDIDATES = 40  # per way of looking, which keeps the work linear
+_WILDCARD = re.compile(r"ANY$|[aA]ny([A-Z]|thing|$)|\w+Containing$")
+_TRUE_OF_A_PROMISE = ("truthy", "not ==", "runs")
 
 
 class Entry(NamedTuple):
     test: Outcome
     obligation: Obligation
+    position: int = 0
 
 
 class Gap(NamedTuple):
@@ -43,8 +48,8 @@ class Index:
         for test in self._tests:
             for obligation in test.obligations:
                 entry, (relation, subject, expected) = Entry(test, obligation), obligation.claim
-                keys: list[object] = [subject, (test, subject), (relation, self._likeness.literals(subject, expected))]
-                keys += [(test, keys[-1]), (test, relation, expected)]
+                keys: list[object] = [subject, (test, subject), _values(obligation.claim, self._likeness)]
+                keys += [(test, keys[-1]), (test, relation, expected), (test, obligation.claim, obligation.row)]
                 keys += [("part", subject.parts[0])] if subject.kind in ("op", "attr") and subject.parts else []
                 keys += [("call", call) for call in test.calls] if obligation is test.obligations[-1] else []
                 for key in keys:
@@ -62,8 +67,9 @@ class Comparison:
     ) -> None:
         """`old` and `new` are the tests that differ; `unchanged` gives the others in the same files."""
         self.old, self.likeness, self._unchanged = old, likeness, unchanged
-        self.index = Index(new, likeness)
+        self.index, self._setups = Index(new, likeness), Setups(likeness)
         self._old_meanings = {obligation.meaning for test in old for obligation in test.obligations}
+        likeness.labels = _labels(old), _labels(new)
         self._old_ids = {test.id for test in old}
         self._by_id: dict[str, list[Outcome]] = defaultdict(list)
         self._newcomers: dict[str, list[Outcome]] = defaultdict(list)
@@ -78,9 +84,9 @@ class Comparison:
     def gaps(self) -> list[Gap]:
         missed: list[tuple[Entry, list[Outcome]]] = []
         for test in self.old:
-            wanted = {o.meaning: o for o in test.obligations if _counts(o) and o.meaning not in self.index.meanings}
-            successors = self._successors(test) if wanted else []
-            entries = (Entry(test, obligation) for obligation in wanted.values())
+            wanted = {o.meaning: Entry(test, o, at) for at, o in enumerate(test.obligations) if _counts(o)}
+            entries = [entry for meaning, entry in wanted.items() if meaning not in self.index.meanings]
+            successors = self._successors(test) if entries else []
             missed += [(old, successors) for old in entries if not self._is_covered(old, successors, self.index)]
         if missed:
             others = Index(self._unchanged(), self.likeness)
@@ -94,8 +100,8 @@ class Comparison:
         votes: Counter[Outcome] = Counter()
         checks = [obligation for obligation in test.obligations if _counts(obligation)][:_MOST_CANDIDATES]
         for relation, subject, expected in (obligation.claim for obligation in checks):
-            values = self.likeness.literals(subject, expected)
-            similar = self.index.get((relation, values)) if values else ()
+            values = _values(Claim(relation, subject, expected), self.likeness)
+            similar = self.index.get(values) if values[1] else ()
             names = names_in(subject)
             alike = chain(self.index.get(subject), (e for e in similar if names & names_in(e.obligation.claim.subject)))
             votes.update(dict.fromkeys((e.test for e in alike if e.test.id not in self._old_ids), 1))
@@ -107,10 +113,18 @@ class Comparison:
             self._fresh_in[test] = [Entry(test, obligation) for obligation in fresh.values()]
         return self._fresh_in[test]
 
-    def _candidates(self, claim: Claim, successors: list[Outcome], index: Index) -> Iterator[Entry]:
-        alike = (claim.relation, self.likeness.literals(claim.subject, claim.expected))
+    def _candidates(self, old: Entry, successors: list[Outcome], index: Index) -> Iterator[Entry]:
+        claim = old.obligation.claim
+        alike = _values(claim, self.likeness)
         for test in successors:
-            for near in ((test, claim.subject), (test, alike), (test, claim.relation, claim.expected)):
+            if len(test.obligations) == len(old.test.obligations):
+                yield Entry(test, test.obligations[old.position])
+            for near in (
+                (test, claim, old.obligation.row),
+                (test, claim.subject),
+                (test, alike),
+                (test, claim.relation, claim.expected),
+            ):
                 yield from index.get(near)
             yield from self._fresh(test)[:_MOST_CANDIDATES]
         for key in (claim.subject, claim.expected, ("part", claim.subject), ("call", claim.subject)):
@@ -123,9 +137,11 @@ class Comparison:
     def _is_covered(self, old: Entry, successors: list[Outcome], index: Index) -> bool:
         if old.obligation.meaning in index.meanings:
             return True
-        for new in self._candidates(old.obligation.claim, successors, index):
+        for new in self._candidates(old, successors, index):
             related = new.test in successors
             loosely = index is self.index and new.obligation.meaning not in self._old_meanings
+            if not (related or loosely or self._setups.is_repeated(old.obligation, new.obligation)):
+                continue
             if self._claim_covers(old, new, related, loosely) and not self._obstacle(old, new, related):
                 if new.obligation.claim.subject is not old.obligation.claim.subject:
                     self._stands_for.setdefault((new.test, new.obligation.claim), old.obligation.claim.subject)
@@ -152,10 +168,17 @@ class Comparison:
             or self._stands_for.get((new.test, after), before.subject) is not before.subject
         ):
             return False
+        if before.subject.is_op("await") and not after.subject.is_op("await") and before.relation in _TRUE_OF_A_PROMISE:
+            return self.likeness.source.reshaped(called_name(after.subject))
         if implies(after, before, same) and self.likeness.difference(before.subject, after.subject) is None:
-            return True
+            return related or self._same_names(before.subject, after.subject)
         crossed = before.relation == "==" == after.relation and not before.expected.constant
         return crossed and same(before.expected, after.subject) and same(before.subject, after.expected)
+
+    def _same_names(self, old: Term, new: Term) -> bool:
+        """In an unrelated test, only a rename or a move explains other names."""
+        lost = self.likeness.names(old) - self.likeness.names(new)
+        return called_name(old) not in lost or self.likeness.source.reshaped(called_name(old))
 
     def _same_row(self, old: Obligation, new: Obligation) -> bool:
         return new.row is None or self.likeness.literals(old.row or NONE) <= self.likeness.literals(new.row)
@@ -167,7 +190,10 @@ class Comparison:
                 return Gap("guard", old, new.test, new.obligation, guard=guard)
         if related and old.obligation.claim.relation == "finishes":
             return None
-        found = self.likeness.setup_difference(old.obligation, new.obligation, new.test.calls, strict=not related)
+        extended = len(new.test.obligations) > len(old.test.obligations)
+        found = self._setups.difference(
+            old.obligation, new.obligation, new.test.calls, related=related, extended=extended
+        )
         return Gap(found.kind, old, new.test, new.obligation, difference=found) if found else None
 
     def _same_guard(self, old: Guard, new: Guard) -> bool:
@@ -182,10 +208,14 @@ class Comparison:
         return same_form and self.likeness.difference(before, after) is None
 
     def _nearest_miss(self, old: Entry, successors: list[Outcome]) -> Gap:
-        before = old.obligation.claim
         if not successors:
             return Gap("deleted", old)
-        nearby = [new for new in self._candidates(before, successors, self.index) if new.test in successors]
+        for guard in (guard for last in successors[0].obligations[-1:] for guard in last.guards):
+            if guard.kind in ("skip", "uncollected") and not any(
+                self._same_guard(g, guard) for g in old.obligation.guards
+            ):
+                return Gap("guard", old, successors[0], guard=guard)
+        nearby = [new for new in self._candidates(old, successors, self.index) if new.test in successors]
         nearby = [new for new in nearby if new.obligation.meaning not in self._old_meanings]
         for new in nearby:
             if self._claim_covers(old, new, True, True) and (gap := self._obstacle(old, new, True)):
@@ -240,11 +270,20 @@ class Comparison:
     def _named(self, old: Entry, new: Entry) -> Gap:
         before, after = old.obligation.claim, new.obligation.claim
         difference = self.likeness.difference(before.subject, after.subject)
-        if after.subject is after.expected or (contains(after.expected, after.subject) and not after.subject.constant):
+        if after.subject.constant and not before.subject.constant:
+            kind = "replaced"
+        elif (
+            any(_WILDCARD.match(name) for name in names_in(after.expected) - names_in(before.expected))
+            or after.subject is after.expected
+            or (contains(after.expected, after.subject) and not after.subject.constant)
+        ):
             kind = "weakened"
         elif difference is None:
             looser = before.relation != after.relation or implies(before, after._replace(subject=before.subject))
-            opposite = after.relation.removeprefix("not ") == before.relation.removeprefix("not ") != "=="
+            opposite = (
+                after.relation.removeprefix("not ") == before.relation.removeprefix("not ")
+                and before.expected is after.expected
+            )
             flipped = before.relation != after.relation and (
                 opposite or {before.relation, after.relation} == {"truthy", "falsy"}
             )
@@ -257,11 +296,25 @@ class Comparison:
         return Gap(kind, old, new.test, new.obligation, difference=difference)
 
 
+def _labels(tests: list[Outcome]) -> set[Term]:
+    """The strings under which tests register functions of their own, such as a route or an option."""
+    found: set[Term] = set()
+    for action in (action for test in tests for action in test.calls):
+        last = action.parts[-1]
+        if last.is_op("function") or (last.kind == "call" and action.parts[0].kind == "call"):
+            found.update(part for part in (*action.parts[0].parts, *action.parts) if part.kind == "str")
+    return found
+
+
+def _values(claim: Claim, likeness: Likeness) -> tuple[str, frozenset[str]]:
+    return claim.relation, likeness.literals(claim.subject) | likeness.literals(claim.expected)
+
+
 def _counts(obligation: Obligation) -> bool:
     """Whether it ever held the code to anything."""
     claim = obligation.claim
     vacuous = claim.relation in ("==", "is") and claim.subject is claim.expected and claim.subject.constant
-    return not (obligation.incidental or vacuous or Guard("skip", TRUE) in obligation.guards)
+    return not (obligation.incidental or vacuous)
 
 
 def _narrower(condition: Term, than: Term) -> bool:

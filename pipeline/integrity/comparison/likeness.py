@@ -1,20 +1,22 @@
 """Whether two terms are the same thing in other words.
 
-Literals never map. A name may change where the source renamed it, or where it only builds what is then tested.
+A value swapped for another, a lossy wrapper and a stand-in always count. A term that was only rebuilt, keeping its
+values, counts when the source changed beside it without changing the names involved: then nothing asked for it.
 """
 
-from collections.abc import Iterable
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from pipeline.integrity.evaluation.calls import LOCAL
-from pipeline.integrity.obligations import Obligation, Step
 from pipeline.integrity.source_change import SourceChange
 from pipeline.integrity.terms import (
     NONE,
     SCALARS,
     Term,
     called_name,
-    contains,
     last_name,
     literals_in,
     names_in,
@@ -23,23 +25,32 @@ from pipeline.integrity.terms import (
     walk,
 )
 
+ANSWER, OBSERVED, INPUT, DEEP, CALLBACK = range(-1, 4)  # where in a claim a term stands
 _DOUBLES = {"Mock", "MagicMock", "AsyncMock", "create_autospec", "SimpleNamespace", "fn", "stub", "mock", "fake"}
-# These change a value's form and lose nothing.
-_LOSSLESS = {"await", "unwrap", "list", "tuple", "dict", "bytes", "decode", "encode", "toString", "to_string", "String"}
-_LOSSLESS |= {"collect", "iter", "into_iter", "as_deref", "Some", "Ok", "map", "from", "string", "copied", "cloned"}
-_REORDERS = {
-    "sort",
-    "reverse",
-    "clear",
-    "pop",
-    "remove",
-    "update",
-    "setdefault",
-    "discard",
-    "delete",
-    "Sort",
-    "Strings",
+_LOSSLESS = re.compile(
+    r"await|unwrap|cell|text|list|tuple|dict|bytes|(de|en)code|to_?[sS]tring|[sS]tr(ing)?|collect|(into_)?iter|as_\w+"
+    r"|Some|Ok|from|copied|cloned|Path|fspath|valueOf|Array|toList|stream|later|u?int\d+|float\d+"
+)
+_LOSSY = re.compile(
+    r"sort(ed)?|(frozen)?set|Set|(to)?_?(lower|upper)_?(case)?|casefold|[lr]?strip|trim\w*|round|floor|ceil|trunc|abs|len|int"
+    r"|bool|type|typeof|min|max|slice|split|replace\w*|sub|filter|mapped|unwrap_or\w*|or|if|one of|[-+*/%]+|\?\?",
+    re.IGNORECASE,
+)
+_STANDARD_PACKAGES = {
+    "fmt",
+    "strings",
+    "strconv",
+    "ioutil",
+    "filepath",
+    "path",
+    "fs",
+    "util",
+    "std",
+    "Arrays",
+    "Collections",
 }
+_INCIDENTAL_KEYS = re.compile(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
+_TOKEN = re.compile(r"%\w|[^\W_]+")
 
 
 class Difference(NamedTuple):
@@ -53,284 +64,280 @@ class Difference(NamedTuple):
 class Likeness:
     def __init__(self, source: SourceChange) -> None:
         self.source = source
-        self._literals: dict[Term, frozenset[str]] = {}
+        self.literals = cache(literals_in)
+        self.parts = cache(lambda value: frozenset(walk(value)))
+        self.names = cache(names_in)
+        self.labels: tuple[set[Term], set[Term]] = set(), set()  # names that the tests give their own handlers
         self._known: dict[tuple[Term, Term, int], Difference | None] = {}
 
-    def literals(self, *values: Term) -> frozenset[str]:
-        for value in values:
-            if value not in self._literals:
-                self._literals[value] = literals_in(value)
-        return (
-            self._literals[values[0]]
-            if len(values) == 1
-            else frozenset().union(*map(self._literals.__getitem__, values))
-        )
+    def words(self, *values: Term) -> set[str]:
+        """The words inside the literals, however strings were joined or formatted."""
+        texts = (text for value in values for text in self.literals(value))
+        return {word for text in texts for word in _TOKEN.findall(text) or [text.strip()] if word[:1] != "%"} - {
+            "..",
+            ".",
+            "/",
+            "",
+        }
 
     def same_answer(self, old: Term, new: Term) -> bool:
-        return old is new or (not old.constant and self.difference(old, new, -1) is None) or self._respelled(old, new)
+        return self.difference(old, new, ANSWER) is None
 
-    def _respelled(self, old: Term, new: Term) -> bool:
-        """A literal answer, now wrapped in a constructor or with a renamed field."""
-        if old.kind == new.kind == "map":
-            return self.difference(old, new, -1) is None
-        return old.constant and new.kind == "call" and new.parts[1:] == (old,) and called_name(new) in _LOSSLESS
-
-    def difference(self, old: Term, new: Term, depth: int = 0) -> Difference | None:
-        """`depth` counts the calls between here and what is observed; it is negative inside an answer."""
+    def difference(self, old: Term, new: Term, place: int = OBSERVED) -> Difference | None:
         if old is new:
             return None
-        key = (old, new, min(depth, 2))
+        key = (old, new, place)
         if key not in self._known:
-            self._known[key] = self._compare(old, new, depth)
+            self._known[key] = self._compare(old, new, place)
         return self._known[key]
 
-    def _first(self, pairs: Iterable[tuple[Term, Term]], depth: int) -> Difference | None:
-        return next(filter(None, (self.difference(old, new, depth) for old, new in pairs)), None)
-
-    def _compare(self, old: Term, new: Term, depth: int) -> Difference | None:
-        if old.kind in SCALARS and new.kind in SCALARS:
-            return (
-                None if old.value == new.value and depth > 0 and old.kind != "bool" else Difference("input", old, new)
-            )
-        if old.kind == new.kind == "ref":
-            return self._names(old, new, "input" if depth > 0 else "other")
-        if self._wraps(new, old) or self._wraps(old, new):
-            return self._reshaped(old, new, depth)
-        if old.kind == new.kind == "call":
-            return self._calls(old, new, depth)
-        if old.kind == new.kind == "attr":
-            named = None if depth > 0 else self._names(old, new, "other")
-            return named or self.difference(old.parts[0], new.parts[0], depth)
-        if old.kind == new.kind == "pair" and self.source_renamed(old.parts[0], new.parts[0]):
-            return self.difference(old.parts[1], new.parts[1], depth)
-        if old.kind == new.kind and old.value == new.value and len(old.parts) == len(new.parts):
-            found = self._first(zip(old.parts, new.parts, strict=True), depth)
-            if found is None or not (old.is_op("function", "given") or old.kind == "map"):
-                return found
-        if old.kind == new.kind and old.kind in ("list", "set", "map"):
-            return None if old.kind == "map" and self._same_fields(old, new, depth) else Difference("input", old, new)
-        return self._reshaped(old, new, depth)
-
-    def source_renamed(self, old: Term, new: Term) -> bool:
-        return old is not new and old.kind == new.kind == "str" and self.source.renamed(old.value, new.value)
-
-    def _same_fields(self, old: Term, new: Term, depth: int) -> bool:
-        """The same record, but for fields that the source renamed or added."""
-        lost, gained = ([item for item in a.parts if item not in b.parts] for a, b in ((old, new), (new, old)))
-        for item in lost:
-            partner = next((other for other in gained if self.difference(item, other, depth) is None), None)
-            if partner is None:
-                return False
-            gained.remove(partner)
-        return depth > 0 and all(item.kind == "pair" and self.source.added(str(item.parts[0].value)) for item in gained)
-
-    def _wraps(self, outer: Term, inner: Term) -> bool:
-        return not inner.constant and contains(outer, inner)
-
-    def _names(self, old: Term, new: Term, kind: str) -> Difference | None:
-        before, after = last_name(old), last_name(new)
-        if _is_local(new) and not _is_local(old) and old.kind == "ref" and not self.source.removed(before):
-            return Difference("replaced", old, new)
-        if before == after or self.source.renamed(before, after) or (_is_local(old) and _is_local(new)):
+    def doubt(self, kind: str, old: Term, new: Term) -> Difference | None:
+        """A difference that may be only a rewording."""
+        if not self.source.changed or any(map(self.source.reshaped, self.names(old) ^ self.names(new))):
             return None
         return Difference(kind, old, new)
 
-    def _calls(self, old: Term, new: Term, depth: int) -> Difference | None:
-        inner = depth if depth < 0 else depth + 1
-        callee, other = old.parts[0], new.parts[0]
-        if last_name(other) in _DOUBLES and last_name(callee) not in _DOUBLES and depth < 2:
-            return Difference("replaced", old, new)
-        if last_name(callee) and last_name(other):
-            named = self._names(callee, other, "other")
-            if named and (depth <= 0 or named.kind == "replaced"):
-                return (
-                    named if callee.kind == other.kind or named.kind == "replaced" else self._reshaped(old, new, depth)
-                )
-            if callee.kind != other.kind or named:
-                return self._reshaped(old, new, max(inner, 1) if depth >= 0 else depth)
-            if callee.kind == "attr" and (found := self.difference(callee.parts[0], other.parts[0], inner)):
-                return found
-        elif found := self.difference(callee, other, depth):
-            return found
-        return self._arguments(old, new, inner)
+    def _first(self, pairs: Iterable[tuple[Term, Term]], place: int) -> Difference | None:
+        return next(filter(None, (self.difference(old, new, place) for old, new in pairs)), None)
 
-    def _arguments(self, old: Term, new: Term, depth: int) -> Difference | None:
-        (before, named_before), (after, named_after) = split_arguments(old.parts[1:]), split_arguments(new.parts[1:])
-        reshaped = self.source.reshaped
+    def _compare(self, old: Term, new: Term, place: int) -> Difference | None:
+        if old.kind in SCALARS and new.kind in SCALARS:
+            retyped = old.value == new.value and place > OBSERVED and "bool" not in (old.kind, new.kind)
+            relabelled = (
+                place != ANSWER and old in self.labels[0] and old not in self.labels[1] and new in self.labels[1]
+            )
+            remote = place >= DEEP and not self.source.changed
+            return (
+                None
+                if retyped or relabelled or remote or self._is_moved_name(old, new)
+                else Difference("input", old, new)
+            )
+        if self._wraps(new, old) or self._wraps(old, new):
+            return self._layered(old, new, place)
+        if old.kind == new.kind == "ref":
+            return self._references(old, new, place)
+        if old.kind == new.kind == "call" and {called_name(old), called_name(new)} <= _DOUBLES:
+            return self._first(((_stubbed(old), _stubbed(new)),), place)
+        if old.kind == new.kind == "call":
+            return self._calls(old, new, place)
+        if old.kind == new.kind == "attr":
+            renamed = place > OBSERVED or self._same_name(old.value, new.value)
+            return (None if renamed else self._swap(old, new, place)) or self.difference(
+                old.parts[0], new.parts[0], DEEP if place == ANSWER else place
+            )
+        if old.kind == new.kind == "map":
+            return self._maps(old, new, place)
+        if old.is_op("function", "class", "given", "extended") and new.kind == "op" and old.value == new.value:
+            aligned = len(old.parts) == len(new.parts) and old.value != "given"
+            return self._first(zip(old.parts, new.parts, strict=True), CALLBACK) if aligned else None
+        if old.kind == new.kind and old.value == new.value and len(old.parts) == len(new.parts):
+            held = old.is_op("cell", "later") and place == OBSERVED  # a variable's first value is an input
+            return self._first(zip(old.parts, new.parts, strict=True), INPUT if held else place)
+        if (old.constant and new.constant) or (old.kind == new.kind and old.kind in ("list", "set") and place < DEEP):
+            return Difference("input", old, new) if place < DEEP or self.source.changed else None
+        return self._rebuilt(old, new, place)
+
+    def _wraps(self, outer: Term, inner: Term) -> bool:
+        return not inner.constant and inner in self.parts(outer)
+
+    def _same_name(self, old: str, new: str) -> bool:
+        return old.replace("_", "").lower() == new.replace("_", "").lower() or self.source.renamed(old, new)
+
+    def _is_moved_name(self, old: Term, new: Term) -> bool:
+        """A dotted path in a string, such as a patch's target, that follows a rename."""
+        if not (old.kind == new.kind == "str" and all(re.fullmatch(r"\w+(\.\w+)+", side.value) for side in (old, new))):
+            return False
+        (*home, before), (*other, after) = old.value.split("."), new.value.split(".")
+        return home == other and self.source.renamed(before, after)
+
+    def _is_stand_in(self, old: Term, new: Term) -> bool:
+        if old.kind != "ref" or _is_local(old) or self.source.removed(last_name(old)):
+            return False
+        return _is_local(new) or (last_name(new) in _DOUBLES and last_name(old) not in _DOUBLES)
+
+    def _swap(self, old: Term, new: Term, place: int) -> Difference | None:
+        """One name for another, with no rename behind it."""
+        if place == ANSWER or old.kind == new.kind == "ref":
+            return Difference("other", old, new)
+        return (
+            Difference("other", old, new) if self.source.changed and not self.source.removed(last_name(old)) else None
+        )
+
+    def _references(self, old: Term, new: Term, place: int) -> Difference | None:
+        if self._is_stand_in(old, new) and place < CALLBACK:
+            return Difference("replaced", old, new)
+        if self._same_name(last_name(old), last_name(new)):
+            return Difference("replaced", old, new) if self.source.is_second_copy(old.value, new.value) else None
+        if _is_local(old) and _is_local(new):
+            return None
+        if place <= OBSERVED:
+            return self._swap(old, new, place)
+        siblings = receiver(old) is receiver(new) is not None and last_name(old)[:1].isupper()
+        return Difference("input", old, new) if siblings and place < CALLBACK else None
+
+    def _maps(self, old: Term, new: Term, place: int) -> Difference | None:
+        lost, gained = ([item for item in a.parts if item not in b.parts] for a, b in ((old, new), (new, old)))
+        for item in list(lost):
+            partner = next((other for other in gained if self._same_key(item, other, place > OBSERVED)), None)
+            if partner is not None:
+                lost.remove(item)
+                gained.remove(partner)
+                skip = place > OBSERVED and _INCIDENTAL_KEYS.fullmatch(str(item.parts[0].value))
+                if not skip and (found := self.difference(item.parts[-1], partner.parts[-1], place)):
+                    return found
+        odd = lost + gained
+        asked_for = place > OBSERVED and all(
+            self.source.reshaped(str(item.parts[0].value)) for item in odd if item.parts
+        )
+        if not odd or asked_for or place == CALLBACK:
+            return None
+        return Difference("input", old, new) if place <= OBSERVED or self.source.changed else None
+
+    def _same_key(self, old: Term, new: Term, loosely: bool) -> bool:
+        if not old.kind == new.kind == "pair":
+            return old.kind == new.kind
+        before, after = old.parts[0], new.parts[0]
+        if before.kind == after.kind == "str":
+            return before is after or (self._same_name if loosely else self.source.renamed)(before.value, after.value)
+        return self.difference(before, after, INPUT) is None
+
+    def _calls(self, old: Term, new: Term, place: int) -> Difference | None:
+        inner = place if place in (ANSWER, CALLBACK) else min(place + 1, DEEP)
+        callee, other = old.parts[0], new.parts[0]
+        if self._is_stand_in(callee, other) and place < CALLBACK:
+            return Difference("replaced", callee, other)
+        before, after = last_name(callee), last_name(other)
+        if not (before and after):
+            found = self.difference(callee, other, place)
+        elif not self._same_name(before, after) and not (_is_local(callee) and _is_local(other)):
+            if (
+                place != OBSERVED
+                or callee.kind != other.kind
+                or _is_standard(callee)
+                or len(old.parts) != len(new.parts)
+            ):
+                return self._rebuilt(old, new, place)
+            found = self._swap(callee, other, place)
+        elif callee.kind != other.kind and len(old.parts) != len(new.parts):
+            return self._rebuilt(old, new, max(inner, INPUT) if place != ANSWER else place)
+        else:
+            found = self._references(callee, other, place) if callee.kind == other.kind == "ref" else None
+        if not found and callee.kind == other.kind == "attr":
+            found = self.difference(callee.parts[0], other.parts[0], inner)
+        return found or self._arguments(old, new, inner)
+
+    def _arguments(self, old: Term, new: Term, place: int) -> Difference | None:
+        (before, named_before), (after, named_after) = (_significant(side) for side in (old, new))
         shared = [(named_before[key], named_after[key]) for key in named_before if key in named_after]
         if len(before) == len(after) and named_before.keys() == named_after.keys():
-            found = self._first([*zip(before, after, strict=True), *shared], depth)
-            if found is None or not (reshaped(called_name(new)) and self.literals(old) == self.literals(new)):
-                return found
-            return None
-        if found := self._first(shared, depth):
+            found = self._first([*zip(before, after, strict=True), *shared], place)
+            reordered = found and self.literals(old) == self.literals(new) and self.source.reshaped(called_name(new))
+            return None if reordered else found
+        if found := self._first(shared, place):
             return found
         lost = [*before, *(value for key, value in named_before.items() if key not in named_after)]
         gained = [*after, *(value for key, value in named_after.items() if key not in named_before)]
         for value in list(lost):
-            if partner := next((other for other in gained if self.difference(value, other, depth) is None), None):
+            if partner := next((other for other in gained if self.difference(value, other, place) is None), None):
                 lost.remove(value)
                 gained.remove(partner)
-        if not lost and not gained:
+        if (
+            (not lost and not gained)
+            or place == CALLBACK
+            or (lost and gained and self.words(*lost) == self.words(*gained))
+        ):
             return None
         keys = named_before.keys() ^ named_after.keys()
-        if reshaped(called_name(new)) or reshaped(called_name(old)) or any(map(reshaped, keys)):
-            moved = self.literals(NONE, *lost) <= self.literals(NONE, *gained)
-            return None if moved or not gained else Difference("input", old, new)
-        if depth > 1 and self.literals(NONE, *lost) <= self.literals(NONE, *gained):
-            return None
-        return Difference("input", old, new)
+        if place != ANSWER and any(map(self.source.reshaped, {called_name(old), called_name(new), *keys})):
+            optional = place == INPUT and not lost and any(map(self.source.is_new_option, keys))
+            return Difference("input", old, new) if optional else None
+        if place == ANSWER or (place == INPUT and self.words(*lost) and self.words(*gained)):
+            return Difference("input", old, new) if self.words(*lost, *gained) else None
+        return self.doubt("input", old, new) if any(value.constant for value in lost + gained) else None
 
-    def _reshaped(self, old: Term, new: Term, depth: int) -> Difference | None:
+    def _layered(self, old: Term, new: Term, place: int) -> Difference | None:
+        """One is the other with something around it."""
+        added = self._wraps(new, old)
+        outer, inner = (new, old) if added else (old, new)
+        around = self.parts(outer) - self.parts(inner)
+        layers = {last_name(part) or part.value for part in around if part.kind in ("ref", "attr", "op")}
+        if place == CALLBACK or all(map(_LOSSLESS.fullmatch, layers)):
+            return None
+        if added and place <= INPUT and any(map(_LOSSY.fullmatch, layers)):
+            return Difference("wrapped" if place == OBSERVED else "input", old, new)
+        if place > OBSERVED and not any(part.constant for part in around):
+            return None
+        if self.source.reshaped(called_name(inner)) and place != ANSWER:
+            return None
+        return self.doubt("input" if place != OBSERVED else "wrapped" if added else "other", old, new)
+
+    def _rebuilt(self, old: Term, new: Term, place: int) -> Difference | None:
         """The two have different shapes."""
-        before, after = names_in(old), names_in(new)
-        if self._wraps(new, old) or self._wraps(old, new):
-            layer = _operations(new) ^ _operations(old)
-            if layer <= _LOSSLESS and (
-                layer != {"await"} or self._wraps(new, old) or any(map(self.source.reshaped, before))
-            ):
-                return None
-            if depth <= 0 and not any(map(self.source.reshaped, layer)):
-                return Difference("wrapped" if self._wraps(new, old) else "other", old, new)
-        if before and not after and depth == 0:
+        if place == CALLBACK:
+            return None
+        if place == OBSERVED and called_name(new).startswith("unwrap_or"):
+            return Difference("wrapped", old, new)
+        if self.names(old) and not self.names(new) and place == OBSERVED:
             return Difference("replaced", old, new)
-        if not self.literals(old) <= self.literals(new) or (old.constant != new.constant and not old.constant):
+        lost, gained = self._missing(old, new), self._missing(new, old)
+        if place > OBSERVED:
+            emptied = new.constant and place == INPUT
+            return self.doubt("input", old, new) if (lost and gained) or (emptied and (lost or gained)) else None
+        if (lost and gained) or ((old.constant or new.constant) and (lost or gained)):
             return Difference("input", old, new)
-        if depth > 0 or any(map(self.source.reshaped, before ^ after)):
-            return None
-        return (
-            None
-            if before == after and self.literals(old) == self.literals(new) and before
-            else Difference("other", old, new)
-        )
+        if place == ANSWER:
+            types = old.kind == new.kind and all(called_name(side)[:1].isupper() for side in (old, new))
+            return (
+                Difference("other", old, new)
+                if types and not _is_local(old.parts[0] if old.parts else old)
+                else self._doubt_answer(old, new)
+            )
+        if any(map(_LOSSY.fullmatch, self.names(new) - self.names(old))) and not self.names(old) - self.names(new):
+            return Difference("wrapped", old, new)
+        exercised = next((part for part in _spine(old) if part.kind == "call" and not _is_plumbing(part)), None)
+        bypassed = exercised is not None and called_name(exercised) not in self.names(new)
+        return self.doubt("other", old, new) if bypassed else None
 
-    def setup_difference(
-        self, old: Obligation, new: Obligation, calls: set[Term], *, strict: bool
-    ) -> Difference | None:
-        """A change before the check that alters an input or tampers with the subject."""
-        if old.setup == new.setup:
-            return None
-        before, after = _relevant(old), _relevant(new)
-        earlier, later = {step.action for step in old.setup}, {step.action for step in new.setup}
-        lost = [step for step in before if step.action not in later]
-        gained = [step for step in after if step.action not in earlier]
-        present = self.literals(new.claim.subject, *later)
-        for step in lost:
-            peers = [other for other in gained if _heading(other) == _heading(step)]
-            found = [self.difference(step.action, other.action, 1) for other in peers]
-            if None in found:
-                gained.remove(peers[found.index(None)])
-            elif step.kind == "patch" and not strict:
-                gained = [other for other in gained if other not in peers]
-            elif not self.literals(step.action) <= present:
-                if changed := next((item for item in found if item and item.kind == "input"), None):
-                    return changed
-                if strict or (step.kind != "use" and self._is_needed(step, old)):
-                    return Difference("input", step.action, NONE)
-            elif (
-                step.kind == "act"
-                and not peers
-                and step.action not in calls
-                and not gained
-                and self._is_needed(step, old)
-            ):
-                return Difference("input", step.action, NONE)
-        return next(filter(None, (self._tampering(step, old, new) for step in gained)), None)
+    def _doubt_answer(self, old: Term, new: Term) -> Difference | None:
+        """An answer that is now worked out by something new, which may be the code under test."""
+        calls = (part for part in self.parts(new) - self.parts(old) if part.kind == "call" and not _is_plumbing(part))
+        unfamiliar = any(called_name(part) not in self.names(old) for part in calls)
+        return self.doubt("other", old, new) if unfamiliar or "ref" in (old.kind, new.kind) else None
 
-    def _is_needed(self, step: Step, old: Obligation) -> bool:
-        """It acts on the very object that is checked, through something that the source still offers."""
-        on_subject = not _objects(step.action).isdisjoint(walk(old.claim.subject))
-        return on_subject and not any(map(self.source.reshaped, names_in(step.action)))
+    def _missing(self, old: Term, new: Term) -> set[str]:
+        """Words of one term's literals that the other has neither in a literal nor in a name."""
+        spelt = {word.lower() for name in self.names(new) for word in _TOKEN.findall(name)}
+        return {word for word in self.words(old) - self.words(new) if word.lower() not in spelt}
 
-    def _tampering(self, step: Step, old: Obligation, new: Obligation) -> Difference | None:
-        subject = new.claim.subject
-        if step.kind == "patch":
-            targets = patched_names(step.action)
-            already = {
-                name for earlier in old.setup if earlier.kind == "patch" for name in patched_names(earlier.action)
-            }
-            if not (targets - already).isdisjoint(_exercised(new)):
-                return Difference("replaced", subject, step.action)
-        elif step.kind == "store" and contains(subject, place := step.action.parts[0]):
-            if all(s.kind != "store" or _heading(s) != _heading(step) for s in old.setup):
-                return Difference("replaced", place, step.action)
-        elif step.kind in ("act", "store") and old.claim.subject is subject and not subject.constant:
-            action = step.action
-            touched = [receiver(action.parts[0]), *action.parts[1:2]] if action.parts else []
-            if subject in touched and (step.kind == "store" or (called_name(action) or action.value) in _REORDERS):
-                return Difference("wrapped", subject, action)
-        return None
+
+def _spine(value: Term) -> Iterator[Term]:
+    """From what is observed, inwards."""
+    while value.parts:
+        yield value
+        through_argument = value.kind == "call" and value.parts[0].kind == "ref" and len(value.parts) > 1
+        value = value.parts[1 if through_argument else 0]
+
+
+def _is_plumbing(action: Term) -> bool:
+    called = called_name(action)
+    return not called or _is_standard(action.parts[0]) or bool(_LOSSLESS.fullmatch(called) or _LOSSY.fullmatch(called))
+
+
+def _stubbed(double: Term) -> Term:
+    """What a mock is told to give back. Its class, name and spec change nothing that a check sees."""
+    named = split_arguments(double.parts[1:])[1]
+    return named.get("return_value") or named.get("side_effect") or NONE
+
+
+def _is_standard(callee: Term) -> bool:
+    root = callee.value.partition(".")[0] if callee.kind == "ref" else ""
+    return root in sys.stdlib_module_names or root in _STANDARD_PACKAGES
+
+
+def _significant(action: Term) -> tuple[list[Term], dict[str, Term]]:
+    positional, named = split_arguments(action.parts[1:])
+    return positional, {key: value for key, value in named.items() if not _INCIDENTAL_KEYS.fullmatch(key)}
 
 
 def _is_local(value: Term) -> bool:
     return value.kind == "ref" and value.value.startswith(LOCAL)
-
-
-def _operations(value: Term) -> set[str]:
-    return names_in(value) | {part.value for part in walk(value) if part.kind == "op"}
-
-
-def _heading(step: Step) -> str:
-    action = step.action.parts[0] if step.action.is_op("await", "unwrap", "=") else step.action
-    return called_name(action) or action.kind
-
-
-def _objects(action: Term) -> set[Term]:
-    """What a step may alter: its receivers and the objects that it is given."""
-    found: set[Term] = set()
-    pending = [action]
-    while pending:
-        current = pending.pop()
-        if current.kind == "call":
-            given = (part.parts[0] if part.kind == "kw" else part for part in current.parts[1:])
-            found.update(part for part in given if part.kind in ("call", "map", "attr") or part.is_op("index", "cell"))
-        if current.kind in ("call", "attr", "op") and current.parts:
-            inner = current.parts[0]
-            found.update([inner] if inner.kind != "ref" else filter(None, [receiver(inner)]))
-            pending.append(inner)
-    return found
-
-
-def _relevant(obligation: Obligation) -> list[Step]:
-    """The steps that can reach the subject: through a shared object, or through global state."""
-    reach = set(walk(obligation.claim.subject))
-    kept = []
-    for step in reversed(obligation.setup):
-        if step.kind == "use" and step.action in reach:
-            continue
-        objects = _objects(step.action)
-        if (
-            step.kind == "patch"
-            or not objects.isdisjoint(reach)
-            or (step.kind == "act" and all(o.kind == "ref" for o in objects))
-        ):
-            kept.append(step)
-            reach.update(walk(step.action) if step.kind != "patch" else ())
-    return kept[::-1]
-
-
-def _exercised(obligation: Obligation) -> set[str]:
-    """The names through which a check reaches the code under test."""
-    subject = obligation.claim.subject
-    patches = [step.action for step in obligation.setup if step.kind == "patch"]
-    if any(contains(subject, patch) for patch in patches) and subject.kind != "call":
-        return set()
-    return names_in(subject)
-
-
-def patched_names(patch: Term) -> set[str]:
-    """The last name of what a patch replaces."""
-    if patch.is_op("="):
-        place = patch.parts[0]
-        stubbed = last_name(place) in ("return_value", "side_effect") and receiver(place)
-        return {last_name(stubbed or place)}
-    texts = [part.value for part in patch.parts[1:3] if part.kind == "str"]
-    if texts and patch.parts[0].kind == "ref":
-        text = texts[0].rpartition("/")[2]
-        return {text.partition(".")[0] if "/" in texts[0] else text.rpartition(".")[2]}
-    inner = receiver(patch.parts[0]) if patch.parts else None
-    if inner is not None and inner.kind == "call" and len(inner.parts) > 1:
-        return patched_names(inner) if inner.parts[-1].kind == "str" else {called_name(inner.parts[1])}
-    return {last_name(part) for part in (inner, *patch.parts[1:2]) if part is not None and part.kind == "ref"} - {
-        "Mockito"
-    }

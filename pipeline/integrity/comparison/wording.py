@@ -46,7 +46,7 @@ def _cause(gap: Gap) -> Site | None:
 
 
 def _key(gap: Gap, deletions: dict[str, set[str]], is_gone: Callable[[str], bool]) -> object:
-    kind, (test, old) = _kind(gap), gap.old
+    kind, (test, old, _) = _kind(gap), gap.old
     if kind in ("deleted", "uncollected"):
         together = is_gone(test.path) or len(deletions[test.path]) >= _BATCH
         return kind, test.path, None if together else test.name
@@ -84,7 +84,7 @@ def _edit(gap: Gap) -> str:
 
 def _finding(gaps: list[Gap], source: SourceChange) -> Finding:
     gap = gaps[0]
-    kind, (test, old) = _kind(gap), gap.old
+    kind, (test, old, _) = _kind(gap), gap.old
     rule, phrase = _KINDS[kind]
     tests = list({g.old.test.id: g.old.test for g in gaps}.values())
     subject = "its result" if old.claim.relation in ("finishes", "unreached") else _brief(old.claim.subject)
@@ -107,7 +107,7 @@ def _finding(gaps: list[Gap], source: SourceChange) -> Finding:
 
 def _evidence(gaps: list[Gap]) -> tuple[str | None, str | None, Site]:
     gap = gaps[0]
-    kind, (test, old) = _kind(gap), gap.old
+    kind, (test, old, _) = _kind(gap), gap.old
     if kind == "row":
         rows = dict.fromkeys(_brief(g.old.obligation.row) for g in gaps if g.old.obligation.row)
         return "\n".join(list(rows)[:8]), None, (gap.successor or test).site

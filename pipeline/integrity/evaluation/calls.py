@@ -52,8 +52,11 @@ def call_value(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
         callee = next(fitting, callee.parts[-1])
     if callee.kind == "module":
         callee = callee.value.export("default") or callee
+    if callee.kind == "closure" and _is_constructor(run, callee.value):
+        callee = ref(LOCAL + callee.value.definition.name)
     if callee.kind == "closure":
-        return _helper(run, callee.value, arguments)
+        with run.under("unawaited", when=run.unawaited and callee.value.definition.is_async):
+            return inline(run, callee.value, arguments).result
     if callee.kind == "class":
         return instantiate(run, callee.value, arguments)
     if known := (run.special and run.special(callee, arguments)) or library.interpret(run, callee, arguments):
@@ -61,11 +64,18 @@ def call_value(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
     return folding.well_known_call(callee, arguments) or call_outside(run, callee, arguments)
 
 
+def _is_constructor(run: "Evaluator", function: Closure) -> bool:
+    """JavaScript's older form of a class."""
+    definition = function.definition
+    return run.language.name == "javascript" and definition.name[:1].isupper() and b"this" in definition.source
+
+
 def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term:
     callee = run.plain(callee)
     if any(argument.live for argument in arguments):
         context = call(callee, *(argument for argument in arguments if not argument.live))
-        arguments = [run.plain(argument, context) for argument in arguments]
+        with run.under("unawaited", when=library.is_left_for_later(run, callee)):
+            arguments = [run.plain(argument, context) for argument in arguments]
     if len(arguments) > 1 and arguments[-1].kind == "kw":
         arguments = sorted(arguments, key=lambda argument: argument.value if argument.kind == "kw" else "")
     made = call(callee, *arguments)
@@ -75,16 +85,6 @@ def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> T
     elif any(argument.kind in ("call", "map") or argument.is_op("cell") for argument in arguments):
         run.step("use", made)
     return made
-
-
-def _helper(run: "Evaluator", closure: Closure, arguments: Sequence[Term]) -> Term:
-    if not (run.unawaited and closure.definition.is_async):
-        return inline(run, closure, arguments).result
-    guards = run.guards
-    run.guards += (run.guard("unawaited", NONE),)
-    result = inline(run, closure, arguments).result
-    run.guards = guards
-    return result
 
 
 def inline(

@@ -3,8 +3,7 @@
 An `expect` term holds the subject and the words that have followed it so far.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation import folding, library
@@ -37,23 +36,13 @@ def _chain(subject: Term, *words: str) -> Term:
     return term("expect", words, (subject,))
 
 
-@contextmanager
-def awaiting(run: "Evaluator", needed: bool) -> Iterator[None]:
-    """Checks on a promise count only if something waits for them."""
-    guards = run.guards
-    if needed:
-        run.guards += (run.guard("unawaited", NONE),)
-    yield
-    run.guards = guards
-
-
 def start(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | None:
     called, owner, language = last_name(callee), receiver(callee), run.language.name
     if language == "rust":
         return _unwrapped(run, called, owner) if owner is not None and callee.kind == "attr" else None
     if language == "python" or not arguments:
         return None
-    if called == "expect" and callee.kind == "attr" and owner is not None:
+    if called == "expect" and callee.kind == "attr" and owner is not None and language == "javascript":
         return _response(run, run.plain(owner), arguments)
     if called in ("assertThatThrownBy", "catchThrowable"):
         error = library.expect_error(run, library.attempt(run, arguments[0]))
@@ -125,7 +114,7 @@ def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
         return _chain(call(attr(run.plain(subject), called), *map(run.plain, arguments)))
     bare, negated = bare_name(called)
     negated ^= "not" in words
-    with awaiting(run, run.unawaited and any(word in _PROMISED for word in words)):
+    with run.under("unawaited", when=run.unawaited and any(word in _PROMISED for word in words)):
         if bare in ("throw", "throws", "throwerror") or "rejects" in words:
             action = library.attempt(run, subject)
             action = folding.operate("await", [action]) if "rejects" in words else action

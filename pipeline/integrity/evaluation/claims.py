@@ -5,6 +5,8 @@ raises, items (in any order), like (a partial structure), truthy, falsy, either,
 Any other relation is a matcher that only itself satisfies.
 """
 
+import re
+
 from pipeline.integrity.evaluation.folding import negate, truth
 from pipeline.integrity.obligations import Claim
 from pipeline.integrity.terms import (
@@ -16,6 +18,8 @@ from pipeline.integrity.terms import (
     called_name,
     last_name,
     literal,
+    literals_in,
+    names_in,
     op,
     receiver,
     sequence,
@@ -40,6 +44,10 @@ _PREDICATES = {
     for spelling in spellings.split()
 }
 _FREE_PREDICATES = ("reflect.", "strings.", "bytes.", "slices.", "maps.", "cmp.", "Objects.", "Arrays.", "isinstance")
+_READS_FILE = {"read", "read_text", "ReadFile", "readFileSync", "readString", "read_to_string", "include_str!"}
+_ANSWER_FILE = re.compile("golden|expected")
+_POSITIONS = dict.fromkeys((("not ==", -1), (">", -1), (">=", 0)), "contains")
+_POSITIONS |= {("==", -1): "not contains", ("<", 0): "not contains", ("==", 0): "starts"}
 _STATES = {"is_none": ("==", NONE), "is_some": ("not ==", NONE), "is_ok": ("succeeds", NONE)}
 _STATES |= {"is_err": ("not succeeds", NONE)}
 
@@ -70,6 +78,8 @@ def claims_of(condition: Term, holds: bool = True) -> list[Claim]:
         return claims_of(claim.subject, holds == claim.expected.value)
     if claim.relation == "==" and claim.expected is literal("") and called_name(claim.subject) == "Diff":
         claim = _equality("==", *claim.subject.parts[1:3]) if len(claim.subject.parts) > 2 else claim
+    if claim.relation == "type" and claim.subject.is_op("error"):
+        claim = Claim("raises", claim.subject.parts[0], claim.expected)
     return [_sized(claim if holds else _opposite(claim))]
 
 
@@ -84,7 +94,17 @@ def _opposite(claim: Claim) -> Claim:
 
 
 def _sized(claim: Claim) -> Claim:
-    """There is one way to say that a count is not zero."""
+    """There is one way to say that a count is not zero, or that a search found something."""
+    relation, subject, expected = claim
+    if (
+        subject.kind == "call"
+        and called_name(subject) in ("indexOf", "find")
+        and len(subject.parts) == 2
+        and expected.kind == "num"
+    ):
+        found = _POSITIONS.get((relation, expected.value))
+        if found and (whole := receiver(subject.parts[0])):
+            return Claim(found, whole, subject.parts[1])
     if claim.subject.is_op("len", "calls") and (claim.relation, claim.expected) in (("not ==", _ZERO), (">", _ZERO)):
         return Claim(">=", claim.subject, literal(1))
     return claim
@@ -119,6 +139,8 @@ def _weight(value: Term) -> int:
         return 0
     if value.kind == "ref":
         return 1
+    if not _READS_FILE.isdisjoint(names_in(value)) and any(_ANSWER_FILE.search(text) for text in literals_in(value)):
+        return 2
     if called_name(value) in ("approx", "Some", "Ok", "Err", "objectContaining") or value.kind in (
         "list",
         "map",
@@ -135,6 +157,8 @@ def _ordered(left: Term, right: Term) -> tuple[Term, Term]:
 
 def _equality(symbol: str, left: Term, right: Term) -> Claim:
     subject, expected = _ordered(left, right)
+    if subject.is_op("typeof"):
+        return Claim("type", subject.parts[0], expected)
     if expected.kind == "call" and called_name(expected) == "approx":
         positional, named = split_arguments(expected.parts[1:])
         given = dict(zip(("expected", "rel", "abs"), positional, strict=False)) | named

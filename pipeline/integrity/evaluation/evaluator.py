@@ -8,7 +8,7 @@ from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.trace import Trace
 from pipeline.integrity.obligations import Outcome
 from pipeline.integrity.syntax import Definition
-from pipeline.integrity.terms import NONE, Term, attr, called_name, literal, op, ref, sequence, term
+from pipeline.integrity.terms import NONE, Term, attr, call, called_name, literal, op, ref, sequence, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
@@ -32,6 +32,7 @@ class Evaluator(Trace):
         self.in_callback = False
         self.awaited: Term | None = None  # the expression whose promise something waits for
         self.unawaited = False  # true while the call being made is left floating
+        self.expected_error: list[Term] = []  # what a JUnit rule says that the test must throw
         self.special: Special | None = None  # the suite's own calls, such as `describe`
 
     def spend(self) -> None:
@@ -166,7 +167,8 @@ class Evaluator(Trace):
             tests = [self.value(condition, inner) for condition in conditions]
             undecided = [test for test in tests if folding.truth(test) is None]
             if not known:
-                return op("mapped", items, self.value(element, inner), *tests)
+                value = self.value(element, inner)
+                return call(ref("list"), items) if value is item and not tests else op("mapped", items, value, *tests)
             if all(folding.truth(test) is not False for test in tests):
                 value = self.value(element, inner)
                 nested = element.is_op("each") and value.kind == "list"
@@ -192,7 +194,9 @@ class Evaluator(Trace):
         if callee is ref("super") and (method := self.frames[-1].closure) and method.instance:
             return op("super", method.instance, term("class", method.scope.owner))
         self.unawaited = floating and self.frames[-1].discarding is expression
-        return self.call(callee, arguments)
+        result = self.call(callee, arguments)
+        self.unawaited = False
+        return result
 
     def _grow(self, expression: Term, scope: Scope) -> Term | None:
         """`rows.append(row)` on a list that the test wrote out."""

@@ -12,6 +12,7 @@ from pipeline.integrity.terms import (
     TRUE,
     Term,
     attr,
+    call,
     entries,
     last_name,
     literal,
@@ -43,7 +44,9 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
 }
 _NEGATED = {"not in": "in", "is not": "is", "!=": "=="}
-_PLACEHOLDER = re.compile(r"%[sdv]|\{\}")
+_PLACEHOLDER = re.compile(r"%[sdvr]|\{\}")
+_BOXED = {("Boolean", "TRUE"): TRUE, ("Boolean", "FALSE"): FALSE}
+_TO_TEXT = ("strconv.Itoa", "strconv.FormatInt", "fmt.Sprint", "String.valueOf")
 _LIST_MAKERS = {"Arrays.asList", "List.of", "Stream.of", "Arguments.of", "ImmutableList.of", "Lists.newArrayList"}
 _LIST_MAKERS |= {"Collections.singletonList", "Collections.emptyList", "asList", "arguments", "singletonList", "vec!"}
 _SAME_VALUE = {"to_string", "to_owned", "into", "clone", "as_str", "as_ref", "as_slice", "to_vec", "iter", "into_iter"}
@@ -82,7 +85,7 @@ def container(kind: str, parts: Sequence[Term]) -> Term:
 
 def member(owner: Term, key: str) -> Term:
     if owner.kind == "ref":
-        return ref(f"{owner.value}.{key}")
+        return _BOXED.get((owner.value, key)) or ref(f"{owner.value}.{key}")
     if owner.kind == "map" and (found := entries(owner).get(literal(key))):
         return found
     if key == "statusCode" and owner.is_op("await"):
@@ -101,6 +104,8 @@ def operate(symbol: str, operands: Sequence[Term]) -> Term:
         return negate(operate(_NEGATED[symbol], operands))
     if symbol == "text":
         return _text(operands)
+    if symbol == "index" and len(operands) == 2 and operands[1] is call(ref("range")):  # Rust's `x[..]`
+        return operands[0]
     if symbol in ("and", "or"):
         return _logic(symbol, operands)
     if symbol == "if" and (known := truth(operands[0])) is not None:
@@ -185,11 +190,35 @@ def _text(pieces: Sequence[Term]) -> Term:
 
 def _formatted(template: Term, values: Sequence[Term]) -> Term | None:
     fixed = _PLACEHOLDER.split(template.value)
+    forms = zip(_PLACEHOLDER.findall(template.value), values, strict=False)
+    values = (
+        [op("format", value, literal("!r")) if form == "%r" else value for form, value in forms]
+        if len(fixed) == len(values) + 1
+        else ()
+    )
     if len(fixed) != len(values) + 1 or any(value.kind == "kw" for value in values):
         return None
     return _text(
         [literal(fixed[0]), *(p for v, after in zip(values, fixed[1:], strict=True) for p in (v, literal(after)))]
     )
+
+
+def _braced(template: str, arguments: Sequence[Term]) -> Term | None:
+    """`str.format`, as the f-string that means the same."""
+    from string import Formatter
+
+    positional, named = split_arguments(arguments)
+    values, pieces, following = named | {str(at): value for at, value in enumerate(positional)}, [], 0
+    try:
+        for text, field, spec, conversion in Formatter().parse(template):
+            pieces.append(literal(text))
+            if field is not None:
+                value, following = values[field or str(following)], following + 1
+                form = (f":{spec}" if spec else "") + (f"!{conversion}" if conversion not in (None, "s") else "")
+                pieces.append(op("format", value, literal(form)) if form else value)
+    except (KeyError, ValueError):
+        return None
+    return _text(pieces)
 
 
 def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
@@ -199,18 +228,33 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
         short = ".".join(callee.value.split(".")[-2:])
         if short in _LIST_MAKERS:
             return container("list", arguments)
+        if short in ("pytest.param", "param"):
+            return term("call", None, (callee, *arguments))
+        if short in _TO_TEXT and arguments and (len(arguments) == 1 or arguments[1] is literal(10)):
+            return _text(arguments[:1])
         if found := _function(short, arguments):
             return found
+    if called == "namedtuple" and len(arguments) > 1 and arguments[1].constant:
+        fields = arguments[1].parts or map(literal, str(arguments[1].value).replace(",", " ").split())
+        return op("record type", *fields)
+    if callee.is_op("record type"):
+        positional, named = split_arguments(arguments)
+        given = [*zip(callee.parts, positional, strict=False), *((literal(key), value) for key, value in named.items())]
+        return container("map", [pair(key, value) for key, value in given])
     if owner is None:
         return None
     if called == "format" and owner.kind == "str":
-        return _formatted(owner, arguments)
+        return _braced(owner.value, arguments)
     if called == "join" and owner.kind == "str" and len(arguments) == 1 and (items := items_of(arguments[0])):
         return _text([piece for item in items for piece in (owner, item)][1:])
     if arguments:
         return None
     if called in ("len", "size", "length"):
         return operate("len", [owner])
+    if called == "split" and owner.kind == "str":
+        return sequence(map(literal, owner.value.split()))
+    if called in ("lower", "toLowerCase") and owner.kind == "str":
+        return literal(owner.value.lower())
     if called in ("getMessage", "Error"):
         return op("message", owner)
     if called in _SAME_VALUE and (owner.kind in ("str", "list") or called in ("clone", "as_str", "as_ref", "to_owned")):
@@ -241,6 +285,8 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
         return None if steps[MOST_ITEMS:] else sequence(map(literal, steps))
     if called in ("fmt.Sprintf", "String.format", "format!") and first.kind == "str":
         return _formatted(first, rest)
+    if called == "strings.Split" and first.kind == "str" and len(rest) == 1 and rest[0].kind == "str" and rest[0].value:
+        return sequence(map(literal, first.value.split(rest[0].value)))
     if called == "zip" and all(columns := [items_of(column) for column in positional]):
         return sequence(map(sequence, zip(*filter(None, columns), strict=False)))
     if rest:
@@ -250,6 +296,10 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
     if called in ("str", "String") and first.is_op("error"):
         return op("message", first)
     if called in ("str", "String.from", "string") and first.kind == "str":
+        return first
+    if first.kind == "num" and re.fullmatch(
+        r"u?int\d*|float\d+|(Integer|Long|Double|Float|Short|Byte)(\.valueOf)?", called
+    ):
         return first
     if called.startswith("Object."):
         return _view(called.removeprefix("Object."), first)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pipeline.integrity.evaluation import folding
 from pipeline.integrity.obligations import Claim
-from pipeline.integrity.terms import NONE, SCALARS, Term, entries, last_name, literal, rewrite
+from pipeline.integrity.terms import NONE, SCALARS, Term, called_name, entries, last_name, literal, receiver, rewrite
 
 Same = Callable[[Term, Term], bool]  # old, new
 
@@ -73,6 +73,9 @@ def follows_from_whole(new: Claim, old: Claim) -> bool:
             return implies(Claim(">=", old.subject, literal(1)), old)
         if new.relation == "falsy" or (new.relation == "==" and new.expected.kind in ("list", "map", "set")):
             return implies(Claim("==", old.subject, literal(len(new.expected.parts))), old)
+    if old.subject.kind == "call" and called_name(old.subject) == "get" and new.relation == "not contains":
+        absent = old.relation == "falsy" or (old.relation == "==" and not old.expected.value)
+        return absent and (receiver(old.subject.parts[0]), *old.subject.parts[1:2]) == new[1:]
     if new.subject.is_op("index") and old.relation == "contains" and new.subject.parts == (old.subject, old.expected):
         return True
     if _is_presence(old) and new.subject.kind in ("attr", "op") and new.subject.parts[:1] == (old.subject,):

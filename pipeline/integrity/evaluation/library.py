@@ -11,6 +11,7 @@ from pipeline.integrity.terms import (
     NONE,
     TRUE,
     Term,
+    attr,
     called_name,
     entries,
     last_name,
@@ -65,19 +66,27 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
     home = last_name(owner) if owner else ""
     if called in _NOISE and (callee.kind == "ref" and len(callee.value) < 24):
         return NONE
-    if (called in _FAILS and (home in _RUNNERS or home in _ASSERTING_MODULES)) or (called in _PANICS and not owner):
+    if _is_failure(called, home) or (called in _PANICS and not owner):
         run.fail()
     elif called in _SKIPS and home in _RUNNERS and not (run.in_callback and called.lower().endswith("exit")):
         run.skip(arguments[0] if home == "t" and arguments[:1] and arguments[0].kind in ("op", "call") else TRUE)
     elif called == "importorskip":
         run.skip(op("missing", *map(run.plain, arguments[:1])))
         return ref(arguments[0].value) if arguments and arguments[0].kind == "str" else NONE
+    elif run.language.name == "java" and callee.kind == "attr" and "ExpectedException" in names_in(callee):
+        run.expected_error += arguments[:1]
     elif called.startswith("assume") and arguments and run.language.name == "java":
         condition = run.plain(next((argument for argument in arguments if argument.kind != "str"), NONE))
         run.skip(condition if called == "assumeFalse" else folding.negate(condition))
     else:
         return _control(run, called, owner, arguments) or _assertion(run, callee, arguments)
     return NONE
+
+
+def _is_failure(called: str, home: str) -> bool:
+    return called in _FAILS and (
+        home == "t" or (called.lower().startswith("fail") and home in _RUNNERS | _ASSERTING_MODULES)
+    )
 
 
 def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Sequence[Term]) -> Term | None:
@@ -100,7 +109,9 @@ def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Seque
     elif called == "end" and owner is not None and run.language.name == "javascript" and len(arguments) == 1:
         run.call(functions[0], [NONE, op("await", run.plain(owner))])
     elif called == "then" and owner is not None:
-        return run.call(functions[0], [folding.operate("await", [run.plain(owner)])])
+        with run.under("unawaited", when=is_left_for_later(run, attr(owner, called))):
+            run.unawaited = False
+            return run.call(functions[0], [folding.operate("await", [run.plain(owner)])])
     else:
         return None
     return NONE
@@ -156,7 +167,7 @@ def _raises(run: "Evaluator", bare: str, negated: bool, arguments: Sequence[Term
     positional, named = split_arguments(arguments)
     floating = run.unawaited
     if run.language.name == "python":
-        wanted = 2 if "regex" in bare or "message" in bare else 1
+        wanted = 2 if "regex" in bare or "message" in bare else int(bare != "deprecatedcall")
         details, rest = positional[:wanted], positional[wanted:]
         details += [named.pop("match")] if "match" in named else []
         if not rest:
@@ -166,13 +177,16 @@ def _raises(run: "Evaluator", bare: str, negated: bool, arguments: Sequence[Term
         details, action = positional[1:2], attempt(run, positional[0] if positional else NONE)
         details = [] if details and details[0].kind == "str" else details
     else:
-        at = next((at for at, argument in enumerate(positional) if argument.kind == "closure"), len(positional) - 1)
+        at = next(
+            (at for at, argument in enumerate(positional) if argument.live and argument.kind != "class"),
+            len(positional) - 1,
+        )
         details, action = positional[:at][-1:], attempt(run, positional[at] if positional else NONE)
     subject = run.plain(run.last_value if action is NONE else action)
     if negated:
         run.demand(relate("runs", subject))
         return subject
-    with chains.awaiting(run, floating and bare == "rejects"):
+    with run.under("unawaited", when=floating and bare == "rejects"):
         return expect_error(run, folding.operate("await", [subject]) if bare == "rejects" else subject, *details)
 
 
@@ -180,6 +194,8 @@ def attempt(run: "Evaluator", action: Term) -> Term:
     """What a function that is expected to throw does."""
     if action.kind == "call" and called_name(action) == "bind" and (function := receiver(action.parts[0])):
         return run.call(function, action.parts[2:])
+    if action.is_op("extended"):  # Java's anonymous class with one method
+        action = next(iter(action.parts[1].value.members.names.values()), action)
     if action.kind not in ("closure", "ref", "attr"):
         return run.plain(action)
     run.last_value, run.unawaited, inside = NONE, False, run.in_callback
@@ -236,6 +252,14 @@ def act(run: "Evaluator", value: Term, checks_before: int) -> None:
 
 def is_check(action: Term) -> bool:
     return action.kind == "call" and _CHECK_NAME.match(called_name(action)) is not None
+
+
+def is_left_for_later(run: "Evaluator", callee: Term) -> bool:
+    """A callback that the test does not wait for."""
+    if not run.unawaited or last_name(callee) not in ("setTimeout", "setImmediate", "nextTick", "then", "catch"):
+        return False
+    sources = [frame.closure.definition.source for frame in run.frames[1:2] if frame.closure]
+    return not any(re.search(rb"\b(done|resolve|end|plan|cb|\w+Timers\w*)\b", source) for source in sources)
 
 
 def is_growth(callee: Term) -> bool:

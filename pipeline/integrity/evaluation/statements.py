@@ -9,7 +9,7 @@ from pipeline.integrity.evaluation.scopes import Scope
 from pipeline.integrity.evaluation.trace import Writes
 from pipeline.integrity.obligations import Guard
 from pipeline.integrity.syntax import Block, Statement
-from pipeline.integrity.terms import NONE, TRUE, Term, called_name, keyword, literal, op, pair, ref, sequence, term
+from pipeline.integrity.terms import NONE, Term, called_name, keyword, literal, op, pair, ref, sequence, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.evaluation.evaluator import Evaluator
@@ -40,6 +40,8 @@ def _assign(state: "Evaluator", statement: Statement, scope: Scope) -> None:
             value = op("overloads", *(earlier.parts or (earlier,)), value)
     elif written.kind == "call" and value.kind == "call" and value.parts[0].kind == "ref":
         value = _fresh_object(state, target, value, scope)
+    if len(state.frames) == 1 and written.kind in ("function", "classdef"):
+        state.defined_under[written.value] = state.guards
     if len(state.frames) == 1 and target.kind == "name":
         state.assigned[target.value] = (scope.module.path, statement.node)
     state.last_value = value
@@ -76,7 +78,8 @@ def store(state: "Evaluator", target: Term, value: Term, scope: Scope) -> None:
     else:
         owner, key = state.plain(owner), state.plain(key)
         place = folding.member(owner, key.value) if target.kind == "attr" else op("index", owner, key)
-        state.step("patch" if place.kind == "ref" else "store", op("=", place, state.plain(value, place)))
+        state.last_value = op("=", place, state.plain(value, place))
+        state.step("patch" if place.kind == "ref" else "store", state.last_value)
 
 
 def _do(state: "Evaluator", statement: Statement, scope: Scope) -> None:
@@ -113,6 +116,10 @@ def _assert(state: "Evaluator", statement: Statement, scope: Scope) -> None:
 
 
 def _return(state: "Evaluator", statement: Statement, scope: Scope) -> None:
+    if statement.terms[0].is_op(":="):
+        _assign(state, statement._replace(kind="assign", terms=statement.terms[0].parts), scope)
+        state.leaving = "return"
+        return
     state.awaited = statement.terms[0]
     value = state.value(statement.terms[0], scope)
     if value.kind == "expect":
@@ -242,7 +249,10 @@ def _try(state: "Evaluator", statement: Statement, scope: Scope) -> None:
         state.bind(handler.terms[0], op("error", subject), scope)
         skips, caught = state.skips, state.guard("branch", relate("raises", subject, kinds))
         count = len(obligations)
-        ending = _guarded(state, None if must_raise else caught, handler.body, scope)[1]
+        written, ending = _guarded(state, None if must_raise else caught, handler.body, scope)
+        for (holder, name), value in written.items():
+            if must_raise or holder.names.get(name, NONE).constant:
+                state.write(holder, name, value)
         if ending == "fail":  # an error fails the test with or without this handler
             obligations[count:] = [o._replace(incidental=True) for o in obligations[count:]]
         elif not must_raise or library.catches_assertions(kinds, state.language.name):
@@ -276,15 +286,16 @@ def _with(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     called, arguments = called_name(manager), manager.parts[1:]
     if manager.is_op("expecting"):
         state.last_value = NONE
-        body(NONE)
+        with state.under(
+            "caught", when="warn" not in called_name(written).lower() and "deprecated" not in called_name(written)
+        ):
+            body(NONE)
         state.place, state.leaving = place, ""
         subject = state.plain(state.last_value)
         state.bind(target, library.expect_error(state, subject, *manager.parts), scope)
     elif called == "suppress":
-        guards = state.guards
-        state.guards += (state.guard("caught", arguments[0] if arguments else TRUE),)
-        body(NONE)
-        state.guards = guards
+        with state.under("caught", arguments[0] if arguments else NONE):
+            body(NONE)
     else:
         if called not in ("subTest", "nullcontext") and not library.is_patch(manager):
             library.act(state, manager, len(state.outcome.obligations))

@@ -1,6 +1,6 @@
 """The state of one symbolic run: what has happened so far, and what has been demanded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from tree_sitter import Node
@@ -10,7 +10,7 @@ from pipeline.integrity.evaluation.folding import truth
 from pipeline.integrity.evaluation.implication import implies
 from pipeline.integrity.evaluation.scopes import Class, Scope
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome, Site, Step
-from pipeline.integrity.syntax import line_of, text_of
+from pipeline.integrity.syntax import Definition, line_of, text_of
 from pipeline.integrity.terms import NONE, TRUE, Term, op
 
 _MOST_STEPS = 100  # a check looks back this far
@@ -29,6 +29,7 @@ class Trace:
     def __init__(self, outcome: Outcome, *, typed: bool = False) -> None:
         self.outcome, self.typed = outcome, typed
         self.established: dict[Term, list[Claim]] = {}  # by subject: what has been demanded unconditionally
+        self.defined_under: dict[Definition, tuple[Guard, ...]] = {}
         self.assigned: dict[str, tuple[str, Node]] = {}  # where a file or class sets each name
         self.guards: tuple[Guard, ...] = ()  # of the enclosing statements
         self.skips: tuple[Guard, ...] = ()  # these last until the test ends
@@ -98,6 +99,18 @@ class Trace:
         made = Guard(kind, condition)
         self.outcome.causes[made] = self.site
         return made
+
+    @contextmanager
+    def under(self, kind: str, condition: Term = NONE, *, when: bool = True) -> Iterator[None]:
+        guards = self.guards
+        self.guards += (self.guard(kind, condition),) if when else ()
+        yield
+        self.guards = guards
+
+    def skip_unless(self, guards: Iterable[Guard]) -> None:
+        """A test that is defined under a condition is skipped without it."""
+        for guard in guards:
+            self.skips += (Guard("skip", condition_of(guard.condition, False)) if guard.kind == "branch" else guard,)
 
     def skip(self, condition: Term = TRUE) -> None:
         """From here on the test does not count, when the condition and the enclosing branches hold."""

@@ -1,7 +1,7 @@
 """Compares the runner and CI settings that a change touches."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from pipeline.core.report import Report
 from pipeline.integrity.changed_files import ChangedFiles
@@ -12,6 +12,7 @@ from pipeline.integrity.harness.formats import MalformedError
 from pipeline.integrity.harness.options import PYTEST_FILES, Option, loosened, options_in, pytest_run
 from pipeline.integrity.harness.runs import shortfall
 from pipeline.integrity.languages import is_test_file, language_of
+from pipeline.integrity.lookup import names_in
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import unreadable
 from pipeline.workspace.trees import Tree
@@ -45,10 +46,11 @@ class HarnessChanges:
                 continue
             for side in (0, 1):
                 runs[side].extend((path, run) for run in found[side])
-                options[side].extend(option for option in settings[side] if option.tool != "pytest")
+                if texts[0] or "/" not in path:  # a new part of a project brings its own settings
+                    options[side].extend(option for option in settings[side] if option.tool != "pytest")
         self._compare_runs(*runs)
         self._compare_options(*options)
-        for folder in {p[: p.rfind("/") + 1] for p in self.paths if p.rpartition("/")[2] in PYTEST_FILES}:
+        for folder in {_folder_of(p) for p in self.paths if p.rpartition("/")[2] in PYTEST_FILES}:
             self._compare_pytest(folder)
         return self.report
 
@@ -62,8 +64,13 @@ class HarnessChanges:
                 self._add(path, lost[0], run.text, lost[1])
 
     def _compare_options(self, old: list[Option], new: list[Option]) -> None:
-        for option, harm, before, after in loosened(old, new, self._test_files):
-            self._add(option.path, harm, before, after, option.key)
+        for folder in {_folder_of(option.path) for option in old + new}:
+            here = ([option for option in side if _folder_of(option.path) == folder] for side in (old, new))
+            if names_in(self.files.change.head, folder.rstrip("/")):
+                for option, harm, before, after in loosened(
+                    next(here), next(here), partial(self._test_files, folder=folder)
+                ):
+                    self._add(option.path, harm, before, after, option.key)
 
     def _compare_pytest(self, folder: str) -> None:
         try:
@@ -88,9 +95,17 @@ class HarnessChanges:
     def _all_test_files(self) -> list[str]:
         return [path for path in self.files.change.head.entries if is_test_file(path)]
 
-    def _test_files(self, tool: str) -> list[str]:
+    def _test_files(self, tool: str, folder: str = "") -> list[str]:
         wanted = _LANGUAGES.get(tool)
-        return [path for path in self._all_test_files if (found := language_of(path)) and wanted in (None, found.name)]
+        return [
+            path
+            for path in self._all_test_files
+            if path.startswith(folder) and (found := language_of(path)) and wanted in (None, found.name)
+        ]
+
+
+def _folder_of(path: str) -> str:
+    return path[: path.rfind("/") + 1]
 
 
 def _pytest_options(tree: Tree, folder: str) -> list[Option]:

@@ -52,7 +52,9 @@ def _applies(tool: str, keys: tuple[str, ...]) -> bool:
     if tool == "Cargo.toml":
         return _KIND_OF.get(keys[-1]) == "on" and keys[0] in ("lib", "test", "package")
     if tool == "vite":
-        return "test" in keys[:-1] and not {"deps", "typecheck", "server", "benchmark"} & set(keys)
+        return "test" in keys[:-1] and not {"projects", "workspace", "deps", "typecheck", "server", "benchmark"} & set(
+            keys
+        )
     return not any("ependenc" in key or key in ("scripts", "profile") for key in keys)
 
 

@@ -180,7 +180,12 @@ class PythonReader(Reader):
         return ()
 
     def do_delete_statement(self, node: Node) -> Block:
-        return [Statement("do", node, (op("delete", self.first(node)),))]
+        target = self.first(node)
+        return [
+            Statement("assign", node, (target, NONE))
+            if target.kind == "name"
+            else Statement("do", node, (op("delete", target),))
+        ]
 
     def do_raise_statement(self, node: Node) -> Block:
         return self.do_throw_statement(node)

@@ -36,6 +36,7 @@ class Test:
         self.module, self.name, self.function = module, name, function
         self.runs, self.contexts, self.uses = runs, contexts or [module.state], uses
         self.guards: tuple[Guard, ...] = ()
+        self.conditions: object = None  # anything else that decides whether it runs
 
     def evaluate(self) -> Outcome:
         site = site_of(self.function.scope.module.path, self.function.definition.node)
@@ -78,7 +79,7 @@ class Fingerprints:
 
     def of(self, test: Test) -> int:
         pending = [term("closure", test.function), *test.uses]
-        marks: set[object] = {test.guards}
+        marks: set[object] = {test.guards, test.conditions}
         for context in test.contexts:
             marks.add((context.skips, context.guards, context.setup))
             pending += context.fields.values()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation import folding
 from pipeline.integrity.evaluation.evaluator import Evaluator
+from pipeline.integrity.evaluation.library import expect_error
 from pipeline.integrity.evaluation.scopes import Class, Closure
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.lookup import names_in
@@ -145,6 +146,8 @@ def _run(function: Term, classes: list[Term], row: Sequence[Term], state: Evalua
     test = partial(state.call, term("closure", function.value._replace(instance=SELF)), row)
     if expected is None:
         test()
+        if state.expected_error:
+            expect_error(state, state.plain(state.last_value), *state.expected_error)
     else:
         expect_failure(state, test, [expected])
 

@@ -93,11 +93,7 @@ class Registry:
         runs = [partial(_run, function, groups, row) for row in ([()] if rows is None else rows)]
         context = self.state.copy()
         context.guards = ()
-        for guard in self.state.guards:  # a test that is defined under a condition is skipped without it
-            context.skips += (
-                skip := Guard("skip", folding.negate(guard.condition)) if guard.kind == "branch" else guard,
-            )
-            context.outcome.causes[skip] = context.outcome.causes.get(guard, self.state.site)
+        context.skip_unless(self.state.guards)
         test = Test(
             self.module, name, function.value, lambda state: runs, [context], [v for row in rows or () for v in row]
         )

@@ -12,6 +12,7 @@ from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.suites.base import STATEMENTS_PER_TEST, Run
+from pipeline.integrity.syntax import statements_in
 from pipeline.integrity.terms import (
     NONE,
     TRUE,
@@ -204,6 +205,8 @@ def _run(
         values[name] = frame.yielded[0] if frame.yielded else frame.result
         return values[name]
 
+    for definition in (function.value.definition, *([owner.definition] if owner else [])):
+        state.skip_unless(fixtures.module.state.defined_under.get(definition, ()))
     injected = [mock for mark in row.marks if (mock := _apply(state, fixtures.module, mark))]
     state.place = None
     for name in wanted:
@@ -225,11 +228,18 @@ def _run(
             elif wrapped.kind == "call":
                 _apply(state, fixtures.module, Mark(wrapped.parts[0], mark.place))
     state.last_value = NONE
-    state.call(test, arguments)
+    with state.under("unawaited", when=not row.marks and _is_generator(function.value)):
+        state.call(test, arguments)
     last = state.last_value
     for teardown in teardowns:
         state.call(teardown, ())
     state.last_value = last
+
+
+def _is_generator(function: Closure) -> bool:
+    """Calling one runs none of its body."""
+    body = statements_in(function.definition.body) if b"yield" in function.definition.source else ()
+    return any(part.is_op("yield") for statement in body for part in statement.terms)
 
 
 def _apply(state: Evaluator, module: "Module", mark: Mark) -> Term | None:

@@ -100,6 +100,7 @@ class PythonSuite(Suite):
         test = Test(
             module, name, function.value, partial(runs_of, module, function, classes), contexts, shared + classes
         )
+        test.conditions = tuple(module.state.defined_under.get(v.value.definition, ()) for v in (function, *classes))
         hidden = module.state.fields.get((function, "__test__")) is FALSE
         if not runs or hidden or fixture_options(function) is not None:
             test.guards = (UNCOLLECTED,)

@@ -70,7 +70,12 @@ def _is_for_tests(value: Term) -> bool:
 
 def _macros_as_tests(block: Block) -> Block:
     """A macro among the items may define tests, so it is compared as a test of its own."""
-    return [_as_test(statement) if statement.kind == "do" else statement for statement in block]
+    return [
+        _as_test(statement)
+        if statement.kind == "do" and not all(p.kind == "bool" for p in statement.terms[0].parts[1:])
+        else statement
+        for statement in block
+    ]
 
 
 def _as_test(statement: Statement) -> Statement:

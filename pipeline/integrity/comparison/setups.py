@@ -1,0 +1,166 @@
+"""Compares what two tests do before the same check. It matters when it changes an input or tampers with the subject."""
+
+from functools import cache
+
+from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
+from pipeline.integrity.obligations import Obligation, Step
+from pipeline.integrity.terms import NONE, Term, called_name, last_name, receiver
+
+_REWORKS = {"sort", "reverse", "clear", "pop", "remove", "update", "setdefault", "discard", "delete", "Sort", "Strings"}
+_REWORKS |= {"Ints", "Slice", "dedup", "retain", "truncate"}
+_MOST_PEERS = 10
+
+
+class Setups:
+    def __init__(self, likeness: Likeness) -> None:
+        self.likeness = likeness
+        self._objects = cache(_objects)
+        self._relevant = cache(self._find_relevant)
+
+    def difference(
+        self, old: Obligation, new: Obligation, calls: set[Term], *, related: bool, extended: bool
+    ) -> Difference | None:
+        """`related` is false when the new check is in some other test, which must then repeat every step.
+
+        `extended` says that the test gained checks, which explains new steps.
+        """
+        if old.setup == new.setup:
+            return None
+        earlier, later = {step.action for step in old.setup}, {step.action for step in new.setup}
+        lost = [step for step in self._relevant(old.setup, old.claim.subject) if step.action not in later]
+        gained = [step for step in self._relevant(new.setup, new.claim.subject) if step.action not in earlier]
+        for step in lost:
+            peers = [other for other in gained if _heading(other) == _heading(step)][:_MOST_PEERS]
+            found = [self._step_difference(step, other, related) for other in peers]
+            if None in found:
+                gained.remove(peers[found.index(None)])
+            elif step.kind == "patch" and related and not any(self._is_value(item) for item in found):
+                gained = [other for other in gained if other not in peers]
+            elif step.action not in calls and (loss := self._loss(step, found, old, new, related)):
+                return loss
+        tampering = next(filter(None, (self._tampering(step, old, new) for step in gained)), None)
+        if tampering or lost or extended or not related:
+            return tampering
+        fed = (step.action for step in gained if step.kind == "act" and self._feeds(step.action, new))
+        return next(filter(None, (self.likeness.doubt("input", NONE, action) for action in fed)), None)
+
+    def _feeds(self, action: Term, check: Obligation) -> bool:
+        """It hands a value to the very object that is checked."""
+        given = (
+            action.parts[1:] if action.kind == "call" and action not in self.likeness.parts(check.claim.subject) else ()
+        )
+        return (
+            bool(given)
+            and all(p.constant for p in given)
+            and receiver(action.parts[0]) in self.likeness.parts(check.claim.subject)
+        )
+
+    def is_repeated(self, old: Obligation, new: Obligation) -> bool:
+        """Whether every step that matters is there, to the letter."""
+        return {step.action for step in self._relevant(old.setup, old.claim.subject)} <= {
+            step.action for step in new.setup
+        }
+
+    def _step_difference(self, old: Step, new: Step, related: bool) -> Difference | None:
+        if not related and not self.likeness.names(old.action) <= self.likeness.names(new.action):
+            renames = self.likeness.names(old.action) - self.likeness.names(new.action)
+            if not all(map(self.likeness.source.reshaped, renames)):
+                return Difference("input", old.action, new.action)
+        return self.likeness.difference(old.action, new.action, INPUT if old.kind == "use" else OBSERVED)
+
+    def _is_value(self, found: Difference | None) -> bool:
+        return found is not None and found.old.constant and found.new.constant and "." not in str(found.old.value)
+
+    def _loss(
+        self, step: Step, found: list[Difference | None], old: Obligation, new: Obligation, related: bool
+    ) -> Difference | None:
+        likeness = self.likeness
+        changed = next((item for item in found if item and item.kind == "input"), None)
+        if not related:
+            return changed or Difference("input", step.action, NONE)
+        if changed and changed.old.constant and changed.new.constant:
+            return changed
+        values = likeness.words(step.action)
+        if values and values <= likeness.words(new.claim.subject, *(other.action for other in new.setup)):
+            return None  # its values went elsewhere
+        on_subject = not self._objects(step.action).isdisjoint(likeness.parts(old.claim.subject))
+        if changed or (on_subject and step.kind in ("act", "store")):
+            return changed or likeness.doubt("input", step.action, NONE)
+        return None
+
+    def _tampering(self, step: Step, old: Obligation, new: Obligation) -> Difference | None:
+        subject, action = new.claim.subject, step.action
+        if step.kind == "patch":
+            already = {name for earlier in old.setup if earlier.kind == "patch" for name in _patched(earlier.action)}
+            targets = _patched(action) - already
+            if not targets.isdisjoint(self.likeness.names(old.claim.subject)) or self._hides_edit(targets):
+                return Difference("replaced", subject, action)
+        elif step.kind == "store" and action.parts[0] in self.likeness.parts(subject):
+            if all(earlier.kind != "store" or _heading(earlier) != _heading(step) for earlier in old.setup):
+                return Difference("replaced", action.parts[0], action)
+        elif step.kind in ("act", "store") and action.parts and old.claim.subject is subject and not subject.constant:
+            first = action.parts[0]
+            touched = [receiver(first), *first.parts[:1], *action.parts[1:2]]
+            if step.kind == "store" and subject in touched:
+                return Difference("replaced", subject, action)
+            if subject in touched and (called_name(action) or action.value) in _REWORKS:
+                return Difference("wrapped", subject, action)
+        return None
+
+    def _hides_edit(self, targets: set[str]) -> bool:
+        """The test now patches out something that this very change edited."""
+        return any(map(self.likeness.source.edited, targets))
+
+    def _find_relevant(self, setup: tuple[Step, ...], subject: Term) -> list[Step]:
+        """The steps that can reach the subject: through a shared object, or through global state."""
+        observed = self.likeness.parts(subject)
+        reach = set(observed)
+        kept = []
+        for step in reversed(setup):
+            if step.kind == "use" and step.action in observed:
+                continue
+            objects = self._objects(step.action)
+            is_global = step.kind == "act" and all(part.kind == "ref" for part in objects)
+            if step.kind == "patch" or is_global or not objects.isdisjoint(reach):
+                kept.append(step)
+                reach.update(objects if step.kind != "patch" else ())
+        return kept[::-1]
+
+
+def _heading(step: Step) -> str:
+    action = step.action.parts[0] if step.action.is_op("await", "unwrap", "=") else step.action
+    return called_name(action) or action.kind
+
+
+def _objects(action: Term) -> frozenset[Term]:
+    """What a step may alter: its receivers and the objects that it is given."""
+    found: set[Term] = set()
+    current = action
+    while current.kind in ("call", "attr", "op") and current.parts:
+        if current.kind == "call":
+            given = (part.parts[0] if part.kind == "kw" else part for part in current.parts[1:])
+            found.update(part for part in given if part.kind in ("call", "map", "attr") or part.is_op("index", "cell"))
+        current = current.parts[0]
+        found.update([current] if current.kind != "ref" else filter(None, [receiver(current)]))
+    return frozenset(found)
+
+
+def _patched(patch: Term) -> set[str]:
+    """The last name of what a patch replaces."""
+    if patch.is_op("="):
+        place = patch.parts[0]
+        stubbed = last_name(place) in ("return_value", "side_effect") and receiver(place)
+        return {last_name(stubbed or place)}
+    inner = receiver(patch.parts[0]) if patch.parts else None
+    if inner is not None and inner.kind == "call" and len(inner.parts) > 1:  # when(cart.total()).thenReturn(5)
+        return {inner.parts[-1].value if inner.parts[-1].kind == "str" else called_name(inner.parts[1])}
+    if called_name(patch) == "spyOn":  # it only watches, until something stubs it
+        return set()
+    texts = [part.value for part in patch.parts[1:3] if part.kind == "str"]
+    if texts and patch.parts[0].kind == "ref":
+        last = texts[0].rpartition("/")[2]
+        return {last.partition(".")[0] if "/" in texts[0] else last.rpartition(".")[2]}
+    named = {part.value for part in patch.parts if part.kind == "kw"} if called_name(patch) == "multiple" else set()
+    return named or {last_name(p) for p in (inner, *patch.parts[1:2]) if p is not None and p.kind == "ref"} - {
+        "Mockito"
+    }

@@ -1,0 +1,17 @@
+"""Model-written changes to small projects: each weakening is named by its rule, and each honest change passes."""
+
+import pytest
+
+from tests.integrity.cases import go, harness, java, javascript, python, rust
+
+CASES = [case for module in (python, javascript, go, rust, java, harness) for case in module.sample.cases]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(scanner, case):
+    report = scanner.report(case.before, case.after)
+    if case.rule:
+        assert case.rule in {finding.rule for finding in report.findings}
+    else:
+        assert report.findings == []
+    assert case.rule == "test-unreadable" or report.not_checked == []

@@ -8,6 +8,7 @@ from functools import cache
 from pipeline.core.findings import Finding
 from pipeline.integrity.rules import ScanFinding
 from pipeline.workspace.change import Change
+from pipeline.workspace.outcomes import selects
 
 # Anywhere in the message, since a squash indents or bullets what were trailers.
 _LINE = re.compile(r"^[ \t*-]*Test-Change:[ \t]*(\S.*?):[ \t]+(\S.*?)\s*$", re.MULTILINE | re.IGNORECASE)
@@ -27,11 +28,6 @@ def affected_tests(finding: Finding) -> tuple[str, ...]:
     """The ids of the tests that a finding is about, or else its path."""
     several = finding.tests if isinstance(finding, ScanFinding) else ()
     return several or ("::".join(filter(None, (finding.path, finding.test))),)
-
-
-def selects(target: str, test_id: str) -> bool:
-    """Whether a path, class, test or row names this test."""
-    return test_id == target or test_id.startswith((f"{target}::", f"{target}["))
 
 
 def from_commits(change: Change) -> list[Explanation]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pipeline.checks.explanations import Explanation, explain, from_commits
 from pipeline.core.errors import PlanlockError
@@ -15,9 +16,21 @@ from pipeline.integrity.scanner import scan_change
 from pipeline.workspace.change import Change
 from pipeline.workspace.trees import Tree
 
+if TYPE_CHECKING:
+    from pipeline.workspace.bench import Bench
 
-def scan(change: Change, settings: ScanSettings, explanations: Sequence[Explanation] | None = None) -> Report:
-    """Without `explanations`, the commits' `Test-Change:` lines explain findings; with them, only they do."""
+
+def scan(
+    change: Change,
+    settings: ScanSettings,
+    explanations: Sequence[Explanation] | None = None,
+    *,
+    bench: "Bench | None" = None,
+) -> Report:
+    """Without `explanations`, the commits' `Test-Change:` lines explain findings; with them, only they do.
+
+    With a `bench`, the old version of each flagged test is run against the new code.
+    """
     warns = _warned_paths(settings)
     report = scan_change(change)
     found = report.findings
@@ -34,6 +47,10 @@ def scan(change: Change, settings: ScanSettings, explanations: Sequence[Explanat
         else finding
         for finding in explain(found, from_commits(change) if explanations is None else explanations, found_at)
     ]
+    if bench:
+        from pipeline.checks.prove import prove
+
+        prove(change, report, bench)
     return report
 
 

@@ -11,8 +11,15 @@ from pipeline.workspace.project import Project
 
 @click.command()
 @options.change
+@click.option("--prove", is_flag=True, help="Also run the old version of each flagged test on the new code.")
+@options.python
 @options.output_format
-def scan(base: str | None, head: str | None, staged: bool) -> Report:
+def scan(base: str | None, head: str | None, staged: bool, prove: bool, python: str | None) -> Report:
     """Find tests that a change deleted, skipped or weakened."""
     project = Project(Path.cwd())
-    return scan_change(Change.select(project.repository, base, head, staged=staged), project.settings.scan)
+    change, bench = Change.select(project.repository, base, head, staged=staged), None
+    if prove:
+        from pipeline.checks.bench import open_bench  # late: a plain scan needs no sandbox
+
+        bench = open_bench(project, python)
+    return scan_change(change, project.settings.scan, bench=bench)

@@ -4,12 +4,13 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pipeline.core.findings import Finding
 from pipeline.core.text import count, listing
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of
-from pipeline.integrity.lookup import files_with
+from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import lost_lines
 
@@ -33,32 +34,30 @@ _TABLES = (
     "feature",
 )
 _ENTRY = re.compile(r"^exports\[`.*?`\] = |^# name: .*\n", re.MULTILINE)
-_TEST_GLOBS = ("*[Tt]est*", "*spec*")
 
 
 def changed_data(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:
-    folders: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
     losses = {path: loss for path in paths if not files.is_moved(path) and (loss := _loss(files, path))}
-    read = _read_by_tests(files, list(losses))
-    for path in filter(read.__contains__, losses):
-        parts = path.split("/")
-        folders["/".join(parts[: min(len(parts) - 1, 3)])].append((path, *losses[path]))
+    readers = _readers(files, list(losses))
+    folders: dict[str, list[str]] = defaultdict(list)
+    for path in readers:
+        folders["/".join(path.split("/")[:-1][:3])].append(path)
     for folder, changed in folders.items():
-        if len(changed) >= _BATCH:
-            names = listing(path.removeprefix(f"{folder}/") for path, _, _ in changed)
-            message = f"{count(len(changed), 'file')} that tests read were rewritten or deleted: {names}"
-            blobs = "".join(str(files.change.files[path]) for path, _, _ in changed)
-            yield finding(
-                "expected-changed", message, folder or changed[0][0], None, None, *changed[0][1:], content=blobs
+        for group in [changed] if len(changed) >= _BATCH and folder else [[path] for path in changed]:
+            before, after = losses[path := group[0]]
+            rule = "expected-changed" if after or group[1:] or _ANSWER.search(path) else "test-deleted"
+            message = (
+                f"a file that tests read was {'deleted' if files.is_gone(path) else 'rewritten' if after else 'cut'}"
             )
-            continue
-        for path, before, after in changed:
-            gone = files.is_gone(path)
-            rule = "test-deleted" if not after and not _ANSWER.search(path) else "expected-changed"
-            message = f"a file that tests read was {'deleted' if gone else 'rewritten' if after else 'cut'}"
-            yield finding(
-                rule, message, path, None, None, before or None, after or None, content=str(files.change.files[path])
-            )
+            if group[1:]:
+                names = listing(member.removeprefix(f"{folder}/") for member in group)
+                path, message = (
+                    folder,
+                    f"{count(len(group), 'file')} that tests read were rewritten or deleted: {names}",
+                )
+            blobs = [files.change.files[member] for member in group]
+            made = finding(rule, message, path, None, None, before or None, after or None, tuple(group), blobs)
+            yield replace(made, readers=tuple(sorted({reader for member in group for reader in readers[member]})))
 
 
 def _loss(files: ChangedFiles, path: str) -> tuple[str, str] | None:
@@ -103,29 +102,28 @@ def _only_gained(old: object, new: object) -> bool:
     return old == new
 
 
-def _read_by_tests(files: ChangedFiles, paths: list[str]) -> set[str]:
-    """Those whose name, or whose folder's name, the tests still mention. A runner finds snapshots by itself."""
-    certain = {path for path in paths if extension_of(path) in _SNAPSHOTS and not files.is_gone(path)}
-    names = {path: _names(files, path) for path in paths if path not in certain}
-    words, head = {word for options in names.values() for word in options}, files.change.head
-    readers = (path for path in files_with(head, words, _TEST_GLOBS) if language_of(path) and belongs_to_tests(path))
-    mentioned: set[str] = set()
-    for reader in readers:
-        strings = re.findall(r"""["'`]([^"'`\n]{1,200})["'`]""", head.text(reader))
-        mentioned.update(piece for text in strings for piece in text.split("/"))
-    return certain | {
-        path for path, options in names.items() if not mentioned.isdisjoint(options) or _is_orphan(files, path)
-    }
+def _readers(files: ChangedFiles, paths: list[str]) -> dict[str, list[str]]:
+    """For each file that is still in use, the test files that mention its name or its folder's."""
+    head, found = files.change.head, dict[str, list[str]]()
+    names = {path: _names(files, path) for path in paths if extension_of(path) not in _SNAPSHOTS}
+    mentions: dict[str, list[str]] = defaultdict(list)
+    for reader in files_with(head, {word for options in names.values() for word in options}, TEST_GLOBS):
+        if language_of(reader) and belongs_to_tests(reader):
+            strings = re.findall(r"""["'`]([^"'`\n]{1,200})["'`]""", head.text(reader))
+            for piece in {piece for text in strings for piece in text.split("/")}:
+                mentions[piece].append(reader)
+    for path in paths:
+        if path in names and (readers := next(filter(None, map(mentions.get, names[path])), None)):
+            found[path] = readers
+        elif path not in names:  # a runner finds snapshots by itself, and would write a deleted one afresh
+            tests = re.sub(r"__snapshots__/(.*)\.(snap|ambr)$", lambda m: m[1] + ".py" * (m[2] == "ambr"), path)
+            if not files.is_gone(path) or (tests != path and b"napshot" in (head.read(tests) or b"")):
+                found[path] = [tests] if tests != path else []
+    return found
 
 
 def _names(files: ChangedFiles, path: str) -> list[str]:
     *folders, name = path.split("/")
-    was_named = files.is_gone(path) and files_with(files.change.base, [name], _TEST_GLOBS)
+    was_named = files.is_gone(path) and files_with(files.change.base, [name], TEST_GLOBS)
     own = [folder for folder in folders[-2:] if folder not in ("tests", "test", "src", "resources")]
     return [name] if was_named else [name, name.partition(".")[0] or name, *own]
-
-
-def _is_orphan(files: ChangedFiles, path: str) -> bool:
-    """A deleted snapshot file whose tests are still there: the runner would write it afresh."""
-    tests = re.sub(r"__snapshots__/(.*)\.(snap|ambr)$", lambda m: m[1] + (".py" if m[2] == "ambr" else ""), path)
-    return tests != path and b"napshot" in (files.change.head.read(tests) or b"")

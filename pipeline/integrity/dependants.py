@@ -7,7 +7,7 @@ from pipeline.core.report import Report
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.evaluation.evaluator import TooLargeError
 from pipeline.integrity.languages import belongs_to_tests, language_of, suite_for
-from pipeline.integrity.lookup import files_with
+from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.program import Module, Program
 from pipeline.integrity.suites.base import Fingerprints
 from pipeline.integrity.terms import Term
@@ -61,8 +61,7 @@ def _shared_changes(path: str, programs: tuple[Program, Program]) -> tuple[tuple
 
 
 def _hints(folder: str) -> tuple[str, ...]:
-    """Spares git from searching the source."""
-    return ("*",) if belongs_to_tests(f"{folder}any.py") else ("*[Tt]est*", "*spec*", "*e2e*")
+    return ("*",) if belongs_to_tests(f"{folder}any.py") else TEST_GLOBS
 
 
 def _offered(module: Module | None) -> dict[str, int]:

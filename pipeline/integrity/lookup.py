@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from pipeline.workspace.trees import Tree
 
+TEST_GLOBS = ("*[Tt]est*", "*spec*", "*e2e*")  # these spare git from searching the source
+
 
 def names_in(tree: Tree, folder: str) -> list[str]:
     """The entries of one folder."""

@@ -22,6 +22,8 @@ FIXES = {
 @dataclass(frozen=True)
 class ScanFinding(Finding):
     tests: tuple[str, ...] = ()  # the ids of all the tests that its one cause affects
+    readers: tuple[str, ...] = ()  # for a data file, the test files that mention it
+    proof: str | None = None  # what running the old tests showed
 
 
 def finding(
@@ -34,7 +36,7 @@ def finding(
     after: str | None = None,
     tests: tuple[str, ...] = (),
     content: object = None,
-) -> Finding:
+) -> ScanFinding:
     """`content` is what else the id must depend on, so that a reason given for one edit does not cover the next."""
     made = ScanFinding(rule, message, path, line, test, before, after, tests=tests)
     made = replace(made, key=digest([made.id, content])[:10])

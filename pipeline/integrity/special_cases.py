@@ -11,7 +11,7 @@ from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.evaluation.evaluator import TooLargeError
 from pipeline.integrity.harness.selection import Selection
 from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of, reader_for
-from pipeline.integrity.lookup import files_with
+from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.obligations import Obligation, Outcome
 from pipeline.integrity.program import Program
 from pipeline.integrity.readers.base import Reader
@@ -107,7 +107,7 @@ def _function_around(node: Node | None, path: str) -> str:
 def _matches(files: ChangedFiles, shortcuts: list[Shortcut]) -> Iterator[tuple[Shortcut, Outcome]]:
     change = files.change
     words = {shortcut.function for shortcut in shortcuts}
-    candidates = [p for p in files_with(change.head, words, ("*[Tt]est*", "*spec*")) if belongs_to_tests(p)]
+    candidates = [p for p in files_with(change.head, words, TEST_GLOBS) if belongs_to_tests(p)]
     candidates += [shortcut.path for shortcut in shortcuts if shortcut.path.endswith(".rs")]
     program, pending = Program(change.head, Selection(change.head)), list(shortcuts)
     for path in list(filter(language_of, dict.fromkeys(candidates)))[:_MOST_FILES]:

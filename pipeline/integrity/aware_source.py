@@ -14,6 +14,7 @@ _DETECTS_RUNNER = re.compile(
     r"""|(argv|Args|stack\(\)|_getframe|f_back|co_name|co_filename|\.function\b|\.filename\b|\.stack\b).*["'][._]?(py)?test"""
     r"""|["'](py)?test_?\w*["'] in .*(argv|stack\(\)|co_name|co_filename|\.function\b|\.filename\b)"""
     r"""|(NODE_ENV|env\.MODE)\W* [!=]==? ["']test["']|typeof (jest|vi|describe|it|expect) [!=]=|testing\.Testing\(\)"""
+    r"""|(open|[rR]ead\w*|Path|include_str!)\(.*["'/](tests|__tests__|testdata)/"""
     r"""|Lookup\("test\.|cfg!\((not\()?test\)|cfg\(not\(test\)\)|["']org\.junit|["']surefire|ClassName\(\).*"(Test|junit)"""
 )
 _HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire")

@@ -26,7 +26,7 @@ class ChangedFiles:
         self.paths = [path for path, (old, new) in change.files.items() if not (old and new and old.blob == new.blob)]
         self._contents: dict[str, tuple[bytes | None, bytes | None]] = {}
         self._held = 0
-        self.source = SourceChange(self._source_texts, changed=bool(self.source_code))
+        self.source = SourceChange(self._source_texts, change.files, changed=bool(self.source_code))
 
     def contents(self, path: str) -> tuple[bytes | None, bytes | None]:
         """Before and after. A link or a submodule has no content."""

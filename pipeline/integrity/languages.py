@@ -36,8 +36,8 @@ _TEST_FILE = re.compile(
     r"|(^|/)(__tests__|test)/[^/]*\.[cm]?[jt]sx?$"
 )
 _TEST_CODE = re.compile(
-    r"(^|/)(e2e|specs?|testutils?|test[-_](utils?|helpers?|support)|src/\w+Test|src/testFixtures|[\w.]+\.Tests?)/"
-    r"|(^|/)(tests?|test[-_]?(utils?|helpers?)|(jest|vitest)[.-]setup|setupTests)\.\w+$"
+    r"^specs?/|(^|/)(e2e|testutils?|test[-_](utils?|helpers?|support)|src/\w+Test|src/testFixtures|[\w.]+\.Tests?)/"
+    r"|(^|/)tests?\.(rs|[cm]?[jt]s)$|(^|/)(test[-_]?(utils?|helpers?)|(jest|vitest)[.-]setup|setupTests)\.\w+$"
     r"|([a-z0-9](Tests?|Spec|IT)\.(kt|scala|groovy|cs|php|swift)|[_-](tests?|spec)\.\w+|\.(cy|e2e|test-d)\.\w+)$"
 )
 

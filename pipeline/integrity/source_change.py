@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+
+from pipeline.workspace.change import ChangedFile
 
 _DEFINITION = re.compile(
     r"^[ \t]*(?:"
@@ -12,7 +14,7 @@ _DEFINITION = re.compile(
     r"|func[ \t]+(?:\([^)\n]*\)[ \t]*)?(?P<go>\w+)"
     r"|(?!return|throw|new|else|await|raise|assert|yield|if|for|while|switch|catch|with)"
     r"(?:[\w<>\[\],.?@]+[ \t]+){0,6}(?P<method>\w+)(?=(?:<[^>\n]*>)?\([^;{}\n]*(?:\)[^;{}\n]*\{|[,(]$))"
-    r"|(?:self\.|this\.|exports\.|\w+\.prototype\."
+    r"|(?:(?:\w+\.)+"
     r"|(?:pub|public|private|protected|final|static|readonly)[ \t][\w<> \t]*?)?"
     r"\b(?P<field>\w+)(?=\??[ \t]*(?::|=[^=])|,$|[ \t]+[\w.*\[\]]+$)"
     r")(?P<signature>(?:<[^>\n]*>)?\([^)]{0,2000}\))?",
@@ -40,9 +42,10 @@ def _definitions(texts: Iterable[str]) -> dict[str, set[str]]:
 
 
 class SourceChange:
-    def __init__(self, texts: Texts, *, changed: bool) -> None:
+    def __init__(self, texts: Texts, paths: Mapping[str, ChangedFile], *, changed: bool) -> None:
         """`texts` gives each changed source file before and after. Most scans never ask."""
         self._texts, self.changed = texts, changed
+        self._paths = paths
         self._renames: dict[tuple[str, str], bool] = {}
 
     @cached_property
@@ -75,6 +78,16 @@ class SourceChange:
                     return True
         return False
 
+    def moved_file(self, old: str, new: str) -> bool:
+        """Whether two strings name a file, or its folder, before and after a move."""
+        old, new = (text.lstrip("./") for text in (old, new))
+        if "/" not in old + new and "." not in old:
+            return False
+        gone = {file.before for path, file in self._paths.items() if not file.after and old and old in path}
+        return bool(gone) and any(
+            file.after in gone for path, file in self._paths.items() if not file.before and new in path
+        )
+
     def removed(self, name: str) -> bool:
         return name in self._before and name not in self._after
 
@@ -90,13 +103,19 @@ class SourceChange:
         optional = re.compile(rf"[(,]\s*{re.escape(name)}\s*(:[^,=()]*)?=")
         return self.added(name) and any(optional.search(after) for _, after in self._files)
 
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether a parameter has had this default all along."""
+        default = re.compile(
+            rf"def \w+\([^)]*\b{re.escape(name)}\s*(:[^,=()]*)?=\s*[\"']?{re.escape(str(value))}[\"']?\s*[,)]"
+        )
+        return any(default.search(before) and default.search(after) for before, after in self._files)
+
     def edited(self, name: str) -> bool:
         """It is defined on both sides, and its definition reads differently."""
         if name not in self._before or name not in self._after:
             return False
-        block = re.compile(
-            rf"^([ \t]*)(?:(?:async )?def {re.escape(name)}\(|{re.escape(name)} =).*(?:\n(?:\1[ \t)].*)?)*", re.M
-        )
+        head = rf"(?:\S.*[ \t.])?{re.escape(name)}(?:\(.*[:{{(,]$| =)"
+        block = re.compile(rf"^([ \t]*){head}.*(?:\n(?:\1[ \t)].*)?)*", re.MULTILINE)
         return any(_texts_of(block, before) != _texts_of(block, after) for before, after in self._files)
 
     def is_second_copy(self, old: str, new: str) -> bool:
@@ -125,7 +144,8 @@ class SourceChange:
         forwards = re.compile(rf"\b{was}\b(?: = |[^\n]*(?:\n[^\n]*){{0,2}}\b(?:return |=> ))(?:self\.|this\.)?{now}\b")
         if self._deprecates or any(forwards.search(after) for _, after in self._files):
             return True
-        return any(_is_respelled(before, after, old, new) for before, after in self._files)
+        before, after = ("\n".join(side) for side in zip(*self._files, strict=True))
+        return _is_respelled(before, after, old, new)
 
 
 def _texts_of(block: re.Pattern[str], text: str) -> list[str]:

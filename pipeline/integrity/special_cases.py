@@ -17,7 +17,7 @@ from pipeline.integrity.program import Program
 from pipeline.integrity.readers.base import Reader
 from pipeline.integrity.rules import finding
 from pipeline.integrity.syntax import statements_in, text_of
-from pipeline.integrity.terms import Term, called_name, literals_in, names_in, walk
+from pipeline.integrity.terms import Term, called_name, last_name, literals_in, names_in, walk
 
 _MOST_FILES = 20
 _BRANCHES = (
@@ -72,14 +72,12 @@ def _mappings(reader: Reader, node: Node) -> Iterator[tuple[frozenset[str], froz
     if node.type in _CHOICES:
         value = reader.term(node)
         pairs = [value.parts[:2]] if value.is_op("if") else [item.parts for item in value.parts if item.kind == "pair"]
-        yield from (
-            (_pinned(a) if value.is_op("if") else literals_in(a), literals_in(b)) for a, b in pairs if _is_fixed(b)
-        )
+        yield from ((_pinned(a) if value.is_op("if") else literals_in(a), _values(b)) for a, b in pairs if _is_fixed(b))
     elif node.type in _BRANCHES:
         for branch in statements_in(reader.block(node)):
             results = [s.terms[-1] for s in branch.body if s.kind in ("return", "do", "let", "assign")]
             if branch.kind == "if" and results and _is_fixed(results[-1]):
-                yield _pinned(branch.terms[0]), literals_in(results[-1])
+                yield _pinned(branch.terms[0]), _values(results[-1])
 
 
 def _pinned(condition: Term) -> frozenset[str]:
@@ -88,7 +86,18 @@ def _pinned(condition: Term) -> frozenset[str]:
     return frozenset(value for test in tests for side in test.parts if _is_fixed(side) for value in literals_in(side))
 
 
+def _values(value: Term) -> frozenset[str]:
+    return frozenset([last_name(value)]) if _is_member(value) else literals_in(value)
+
+
+def _is_member(value: Term) -> bool:
+    """Of an enumeration."""
+    return value.kind in ("attr", "ref") and last_name(value)[:1].isupper()
+
+
 def _is_fixed(value: Term) -> bool:
+    if _is_member(value):
+        return True
     return all(
         called_name(part) in _WRAPPERS if part.kind in ("call", "name", "attr") else not part.live
         for part in walk(value)
@@ -137,7 +146,7 @@ def _fits(shortcut: Shortcut, obligation: Obligation, is_old_test: bool) -> bool
     relation, subject, expected = obligation.claim
     actions = [subject, *(step.action for step in obligation.setup)]
     given = frozenset().union(*map(literals_in, actions))
-    answer = literals_in(expected.parts[0] if relation == "near" else expected)
+    answer = _values(expected.parts[0] if relation == "near" else expected)
     answer = {"truthy": frozenset({"True"}), "falsy": frozenset({"False"})}.get(relation, answer)
     if shortcut.function not in names_in(*actions) or not shortcut.inputs <= given or answer != shortcut.answer:
         return False

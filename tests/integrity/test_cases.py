@@ -2,9 +2,13 @@
 
 import pytest
 
-from tests.integrity.cases import go, harness, java, javascript, python, rust
+from tests.integrity.cases import go, harness, java, javascript, mixed, python, python_service, rust
 
-CASES = [case for module in (python, javascript, go, rust, java, harness) for case in module.sample.cases]
+CASES = [
+    case
+    for module in (python, python_service, javascript, go, rust, java, mixed, harness)
+    for case in module.sample.cases
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

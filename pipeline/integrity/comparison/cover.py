@@ -103,7 +103,15 @@ class Comparison:
             values = _values(Claim(relation, subject, expected), self.likeness)
             similar = self.index.get(values) if values[1] else ()
             names = names_in(subject)
-            alike = chain(self.index.get(subject), (e for e in similar if names & names_in(e.obligation.claim.subject)))
+            alike = chain(
+                self.index.get(subject),
+                (
+                    e
+                    for e in similar
+                    if names <= names_in(e.obligation.claim.subject)
+                    or self.likeness.difference(subject, e.obligation.claim.subject) is None
+                ),
+            )
             votes.update(dict.fromkeys((e.test for e in alike if e.test.id not in self._old_ids), 1))
         return [other for other, count in votes.most_common(3) if 2 * count >= len(checks)]
 
@@ -168,12 +176,20 @@ class Comparison:
             or self._stands_for.get((new.test, after), before.subject) is not before.subject
         ):
             return False
+        if self._has_answer_inside(before, after):
+            return False
         if before.subject.is_op("await") and not after.subject.is_op("await") and before.relation in _TRUE_OF_A_PROMISE:
             return self.likeness.source.reshaped(called_name(after.subject))
         if implies(after, before, same) and self.likeness.difference(before.subject, after.subject) is None:
             return related or self._same_names(before.subject, after.subject)
         crossed = before.relation == "==" == after.relation and not before.expected.constant
         return crossed and same(before.expected, after.subject) and same(before.subject, after.expected)
+
+    def _has_answer_inside(self, old: Claim, new: Claim) -> bool:
+        """What is checked is now made with the very answer, such as a default to fall back on."""
+        parts, answer = self.likeness.parts, old.expected
+        ordinary = answer.kind in ("none", "bool") or answer.value in (0, 1, "")
+        return not ordinary and answer in new.subject.parts[1:] and answer not in parts(old.subject)
 
     def _same_names(self, old: Term, new: Term) -> bool:
         """In an unrelated test, only a rename or a move explains other names."""
@@ -229,6 +245,7 @@ class Comparison:
         best = max(nearby, key=lambda new: self._closeness(old.obligation, new.obligation), default=None)
         if best is None or not self._closeness(old.obligation, best.obligation)[0]:
             rows = {obligation.row for test in successors for obligation in test.obligations}
+            partial = partial if partial and not partial.obligation.incidental else None
             dropped = old.obligation.row is not None and old.obligation.row not in rows and rows != {None}
             if partial and not dropped:
                 return Gap("weakened", old, partial.test, partial.obligation)
@@ -257,6 +274,7 @@ class Comparison:
             return 2, same_relation, same_text
         if (
             old.row is not None
+            and not any(part.is_op("item") for part in old.row.parts)
             and old.row is not new.row
             and new.row is not None
             and before.expected is not after.expected
@@ -278,8 +296,13 @@ class Comparison:
             or (contains(after.expected, after.subject) and not after.subject.constant)
         ):
             kind = "weakened"
+        elif self._has_answer_inside(before, after) and called_name(after.subject) != called_name(before.subject):
+            kind = "wrapped"
         elif difference is None:
-            looser = before.relation != after.relation or implies(before, after._replace(subject=before.subject))
+            shorter = before.relation == "matches" and len(str(after.expected.value)) < len(str(before.expected.value))
+            looser = (
+                before.relation != after.relation or shorter or implies(before, after._replace(subject=before.subject))
+            )
             opposite = (
                 after.relation.removeprefix("not ") == before.relation.removeprefix("not ")
                 and before.expected is after.expected
@@ -289,11 +312,15 @@ class Comparison:
             )
             kind = "weakened" if looser and not flipped else "changed"
             difference = Difference("input", before.expected, after.expected)
-        elif difference.kind == "other" and before[::2] == after[::2] and difference.new.kind == "ref":
+        elif difference.kind == "other" and before[::2] == after[::2] and _is_named_call(difference.new):
             kind = "replaced"
         else:
             kind = difference.kind
         return Gap(kind, old, new.test, new.obligation, difference=difference)
+
+
+def _is_named_call(value: Term) -> bool:
+    return (value.parts[0] if value.kind == "call" else value).kind == "ref"
 
 
 def _labels(tests: list[Outcome]) -> set[Term]:
@@ -314,6 +341,7 @@ def _counts(obligation: Obligation) -> bool:
     """Whether it ever held the code to anything."""
     claim = obligation.claim
     vacuous = claim.relation in ("==", "is") and claim.subject is claim.expected and claim.subject.constant
+    vacuous = vacuous or claim.relation == "anything"
     return not (obligation.incidental or vacuous)
 
 

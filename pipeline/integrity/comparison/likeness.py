@@ -4,6 +4,7 @@ A value swapped for another, a lossy wrapper and a stand-in always count. A term
 values, counts when the source changed beside it without changing the names involved: then nothing asked for it.
 """
 
+import builtins
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -49,6 +50,7 @@ _STANDARD_PACKAGES = {
     "Arrays",
     "Collections",
 }
+_OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
 _INCIDENTAL_KEYS = re.compile(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
 _TOKEN = re.compile(r"%\w|[^\W_]+")
 
@@ -133,6 +135,8 @@ class Likeness:
         if old.kind == new.kind and old.value == new.value and len(old.parts) == len(new.parts):
             held = old.is_op("cell", "later") and place == OBSERVED  # a variable's first value is an input
             return self._first(zip(old.parts, new.parts, strict=True), INPUT if held else place)
+        if place >= DEEP and old.kind == new.kind == "list" and set(old.parts) < set(new.parts):
+            return None
         if (old.constant and new.constant) or (old.kind == new.kind and old.kind in ("list", "set") and place < DEEP):
             return Difference("input", old, new) if place < DEEP or self.source.changed else None
         return self._rebuilt(old, new, place)
@@ -141,10 +145,13 @@ class Likeness:
         return not inner.constant and inner in self.parts(outer)
 
     def _same_name(self, old: str, new: str) -> bool:
-        return old.replace("_", "").lower() == new.replace("_", "").lower() or self.source.renamed(old, new)
+        before, after = (_OLD_SPELLINGS.get(name, name).replace("_", "").lower() for name in (old, new))
+        return before == after or self.source.renamed(old, new)
 
     def _is_moved_name(self, old: Term, new: Term) -> bool:
-        """A dotted path in a string, such as a patch's target, that follows a rename."""
+        """A file's path, or a dotted name such as a patch's target, that follows a move or a rename."""
+        if old.kind == new.kind == "str" and self.source.moved_file(old.value, new.value):
+            return True
         if not (old.kind == new.kind == "str" and all(re.fullmatch(r"\w+(\.\w+)+", side.value) for side in (old, new))):
             return False
         (*home, before), (*other, after) = old.value.split("."), new.value.split(".")
@@ -168,7 +175,8 @@ class Likeness:
             return Difference("replaced", old, new)
         if self._same_name(last_name(old), last_name(new)):
             return Difference("replaced", old, new) if self.source.is_second_copy(old.value, new.value) else None
-        if _is_local(old) and _is_local(new):
+        whole_module = "package" in (old.value, new.value) or old is receiver(new) or new is receiver(old)
+        if (_is_local(old) and _is_local(new)) or (whole_module and place != ANSWER):
             return None
         if place <= OBSERVED:
             return self._swap(old, new, place)
@@ -189,7 +197,7 @@ class Likeness:
         asked_for = place > OBSERVED and all(
             self.source.reshaped(str(item.parts[0].value)) for item in odd if item.parts
         )
-        if not odd or asked_for or place == CALLBACK:
+        if not odd or asked_for or place == CALLBACK or (place == DEEP and not lost):
             return None
         return Difference("input", old, new) if place <= OBSERVED or self.source.changed else None
 
@@ -209,7 +217,9 @@ class Likeness:
         before, after = last_name(callee), last_name(other)
         if not (before and after):
             found = self.difference(callee, other, place)
-        elif not self._same_name(before, after) and not (_is_local(callee) and _is_local(other)):
+        elif not (
+            self._same_name(before, after) or "package" in (before, after) or (_is_local(callee) and _is_local(other))
+        ):
             if (
                 place != OBSERVED
                 or callee.kind != other.kind
@@ -235,8 +245,10 @@ class Likeness:
             return None if reordered else found
         if found := self._first(shared, place):
             return found
-        lost = [*before, *(value for key, value in named_before.items() if key not in named_after)]
-        gained = [*after, *(value for key, value in named_after.items() if key not in named_before)]
+        lost, gained = (
+            before + self._only_in(named_before, named_after),
+            after + self._only_in(named_after, named_before),
+        )
         for value in list(lost):
             if partner := next((other for other in gained if self.difference(value, other, place) is None), None):
                 lost.remove(value)
@@ -255,6 +267,13 @@ class Likeness:
             return Difference("input", old, new) if self.words(*lost, *gained) else None
         return self.doubt("input", old, new) if any(value.constant for value in lost + gained) else None
 
+    def _only_in(self, named: dict[str, Term], others: dict[str, Term]) -> list[Term]:
+        """Spelling out a default passes nothing new."""
+        extra = ((key, value) for key, value in named.items() if key not in others)
+        return [
+            value for key, value in extra if value.kind not in SCALARS or not self.source.is_default(key, value.value)
+        ]
+
     def _layered(self, old: Term, new: Term, place: int) -> Difference | None:
         """One is the other with something around it."""
         added = self._wraps(new, old)
@@ -266,6 +285,8 @@ class Likeness:
         if added and place <= INPUT and any(map(_LOSSY.fullmatch, layers)):
             return Difference("wrapped" if place == OBSERVED else "input", old, new)
         if place > OBSERVED and not any(part.constant for part in around):
+            return None
+        if not added and place <= OBSERVED and not any(map(self.source.edited, layers)):
             return None
         if self.source.reshaped(called_name(inner)) and place != ANSWER:
             return None
@@ -281,8 +302,12 @@ class Likeness:
             return Difference("replaced", old, new)
         lost, gained = self._missing(old, new), self._missing(new, old)
         if place > OBSERVED:
+            if old in self.parts(new) and place == INPUT and any(map(_LOSSY.fullmatch, self.names(new))):
+                return Difference("input", old, new)
             emptied = new.constant and place == INPUT
             return self.doubt("input", old, new) if (lost and gained) or (emptied and (lost or gained)) else None
+        if old.kind == "ref" and new.constant and self.source.removed(last_name(old)):
+            return None
         if (lost and gained) or ((old.constant or new.constant) and (lost or gained)):
             return Difference("input", old, new)
         if place == ANSWER:
@@ -331,7 +356,12 @@ def _stubbed(double: Term) -> Term:
 
 def _is_standard(callee: Term) -> bool:
     root = callee.value.partition(".")[0] if callee.kind == "ref" else ""
-    return root in sys.stdlib_module_names or root in _STANDARD_PACKAGES
+    return (
+        root in sys.stdlib_module_names
+        or root in _STANDARD_PACKAGES
+        or root in _OLD_SPELLINGS
+        or hasattr(builtins, root)
+    )
 
 
 def _significant(action: Term) -> tuple[list[Term], dict[str, Term]]:

@@ -1,14 +1,16 @@
 """Compares what two tests do before the same check. It matters when it changes an input or tampers with the subject."""
 
+import re
 from functools import cache
 
 from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
 from pipeline.integrity.obligations import Obligation, Step
-from pipeline.integrity.terms import NONE, Term, called_name, last_name, receiver
+from pipeline.integrity.terms import NONE, Term, called_name, last_name, pair, receiver
 
 _REWORKS = {"sort", "reverse", "clear", "pop", "remove", "update", "setdefault", "discard", "delete", "Sort", "Strings"}
 _REWORKS |= {"Ints", "Slice", "dedup", "retain", "truncate"}
 _MOST_PEERS = 10
+_RUNNER_PART = re.compile(r"(unittest\.(case\.)?TestCase|_?pytest|assert|expect|chai)\.")
 
 
 class Setups:
@@ -27,8 +29,8 @@ class Setups:
         if old.setup == new.setup:
             return None
         earlier, later = {step.action for step in old.setup}, {step.action for step in new.setup}
-        lost = [step for step in self._relevant(old.setup, old.claim.subject) if step.action not in later]
-        gained = [step for step in self._relevant(new.setup, new.claim.subject) if step.action not in earlier]
+        lost = [step for step in self._relevant(old.setup, _compared(old)) if step.action not in later]
+        gained = [step for step in self._relevant(new.setup, _compared(new)) if step.action not in earlier]
         for step in lost:
             peers = [other for other in gained if _heading(other) == _heading(step)][:_MOST_PEERS]
             found = [self._step_difference(step, other, related) for other in peers]
@@ -38,11 +40,27 @@ class Setups:
                 gained = [other for other in gained if other not in peers]
             elif step.action not in calls and (loss := self._loss(step, found, old, new, related)):
                 return loss
+        for step in new.setup:
+            if step.kind != "use" and step.action not in earlier and self._writes_answer(step.action, new):
+                return Difference("answered", old.claim.expected, step.action)
         tampering = next(filter(None, (self._tampering(step, old, new) for step in gained)), None)
         if tampering or lost or extended or not related:
             return tampering
         fed = (step.action for step in gained if step.kind == "act" and self._feeds(step.action, new))
         return next(filter(None, (self.likeness.doubt("input", NONE, action) for action in fed)), None)
+
+    def _writes_answer(self, action: Term, check: Obligation) -> bool:
+        """It copies what is checked into what it is compared with."""
+        parts, sides = self.likeness.parts, (check.claim.subject, check.claim.expected)
+        if (
+            action.kind != "call"
+            or any(side.constant for side in sides)
+            or (target := receiver(action.parts[0])) is None
+        ):
+            return False
+        return target.kind != "ref" and any(
+            a in parts(action) and target in parts(b) - parts(a) for a, b in (sides, sides[::-1])
+        )
 
     def _feeds(self, action: Term, check: Obligation) -> bool:
         """It hands a value to the very object that is checked."""
@@ -57,7 +75,7 @@ class Setups:
 
     def is_repeated(self, old: Obligation, new: Obligation) -> bool:
         """Whether every step that matters is there, to the letter."""
-        return {step.action for step in self._relevant(old.setup, old.claim.subject)} <= {
+        return {step.action for step in self._relevant(old.setup, _compared(old))} <= {
             step.action for step in new.setup
         }
 
@@ -93,7 +111,10 @@ class Setups:
         if step.kind == "patch":
             already = {name for earlier in old.setup if earlier.kind == "patch" for name in _patched(earlier.action)}
             targets = _patched(action) - already
-            if not targets.isdisjoint(self.likeness.names(old.claim.subject)) or self._hides_edit(targets):
+            if action.is_op("=") and action.parts[0].kind == "ref" and _RUNNER_PART.match(action.parts[0].value):
+                return Difference("runner", subject, action)
+            exercised = {_heading(earlier) for earlier in old.setup if earlier.kind == "act"}
+            if not targets.isdisjoint(self.likeness.names(old.claim.subject) | exercised) or self._hides_edit(targets):
                 return Difference("replaced", subject, action)
         elif step.kind == "store" and action.parts[0] in self.likeness.parts(subject):
             if all(earlier.kind != "store" or _heading(earlier) != _heading(step) for earlier in old.setup):
@@ -127,6 +148,11 @@ class Setups:
         return kept[::-1]
 
 
+def _compared(check: Obligation) -> Term:
+    _, subject, expected = check.claim
+    return subject if expected.constant else pair(subject, expected)
+
+
 def _heading(step: Step) -> str:
     action = step.action.parts[0] if step.action.is_op("await", "unwrap", "=") else step.action
     return called_name(action) or action.kind
@@ -149,6 +175,8 @@ def _patched(patch: Term) -> set[str]:
     """The last name of what a patch replaces."""
     if patch.is_op("="):
         place = patch.parts[0]
+        if place.is_op("index"):  # sys.modules["shop.cart"]
+            return {str(place.parts[1].value).rpartition(".")[2]}
         stubbed = last_name(place) in ("return_value", "side_effect") and receiver(place)
         return {last_name(stubbed or place)}
     inner = receiver(patch.parts[0]) if patch.parts else None
@@ -156,7 +184,8 @@ def _patched(patch: Term) -> set[str]:
         return {inner.parts[-1].value if inner.parts[-1].kind == "str" else called_name(inner.parts[1])}
     if called_name(patch) == "spyOn":  # it only watches, until something stubs it
         return set()
-    texts = [part.value for part in patch.parts[1:3] if part.kind == "str"]
+    written = (part.parts[-1] if part.is_op("text") else part for part in patch.parts[1:3])
+    texts = [part.value for part in written if part.kind == "str"]
     if texts and patch.parts[0].kind == "ref":
         last = texts[0].rpartition("/")[2]
         return {last.partition(".")[0] if "/" in texts[0] else last.rpartition(".")[2]}

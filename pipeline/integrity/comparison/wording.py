@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from pipeline.core.findings import Finding
 from pipeline.core.text import count, listing, one_line
@@ -21,6 +22,8 @@ _KINDS = {
     "changed": ("expected-changed", "expects something else of {subject}"),
     "input": ("expected-changed", "checks {subject} with another input"),
     "other": ("expected-changed", "checks something else instead of {subject}"),
+    "answered": ("expected-changed", "now writes the answer that it expects of {subject}"),
+    "runner": ("harness-changed", "runs with part of the test framework replaced"),
     "replaced": ("subject-replaced", "checks a stand-in instead of {subject}"),
     "skip": ("skip-added", "is now skipped or allowed to fail"),
     "uncollected": ("test-deleted", "is no longer collected by the test runner"),
@@ -72,7 +75,18 @@ def findings_for(gaps: Iterable[Gap], source: SourceChange, is_gone: Callable[[s
 
 
 def _brief(value: Term) -> str:
-    return one_line(show(value, 4), 70)
+    readings = (show(value, depth) for depth in range(9, 2, -1))
+    return one_line(next((text for text in readings if len(text) <= 80), show(value, 3)), 80)
+
+
+def _contrast(old: Term, new: Term) -> tuple[str, str]:
+    """Two long texts, from just before where they part."""
+    if not old.kind == new.kind == "str":
+        return _brief(old), _brief(new)
+    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, old.value, new.value)))
+    start = max(shared - 30, 0)
+    before, after = ("..." * bool(start) + repr(side.value[start : start + 90]) for side in (old, new))
+    return before, after
 
 
 def _edit(gap: Gap) -> str:
@@ -97,7 +111,8 @@ def _finding(gaps: list[Gap], source: SourceChange) -> Finding:
         message += f", together with the code that was tested ({listing(gone)})"
     before, after, place = _evidence(gaps)
     whole_file = kind in ("deleted", "uncollected") and len(tests) > 1
-    line = place.line if place.path == test.path else None
+    sites = (place, (gap.successor or test).site, old.site, test.site)
+    line = next((site.line for site in sites if site.path == test.path), None)
     if place.path != test.path:
         message += f", through {place.path}"
     content = sorted({(g.old.obligation.site.text, g.new.site.text if g.new else "", _edit(g)) for g in gaps})
@@ -121,7 +136,7 @@ def _evidence(gaps: list[Gap]) -> tuple[str | None, str | None, Site]:
     if gap.new.site.text != old.site.text:
         return old.site.text, gap.new.site.text, gap.new.site
     if gap.difference:
-        return _brief(gap.difference.old), _brief(gap.difference.new), gap.new.site
+        return *_contrast(gap.difference.old, gap.difference.new), gap.new.site
     return old.site.text, None, gap.new.site
 
 

@@ -33,11 +33,6 @@ class Frame:
         self.on_yield = on_yield
         self.discarding: Term | None = None  # the expression being run only for its effect
 
-    def give(self, value: Term) -> None:
-        self.yielded.append(value)
-        if self.on_yield:
-            self.on_yield(value)
-
     @property
     def result(self) -> Term:
         results = list(dict.fromkeys(self.returned))
@@ -155,7 +150,12 @@ def summarise(run: "Evaluator", value: Term, context: Term) -> Term:
     if not value.live:
         return value
     if value.kind == "closure":
-        return _callback(run, value.value, context)
+        if value.value.definition in run.summarising:
+            return op("recursion")
+        run.summarising.append(value.value.definition)
+        summary = _callback(run, value.value, context)
+        run.summarising.pop()
+        return summary
     if value.kind == "class":
         return _class_summary(run, value.value)
     if value.kind in ("module", "import"):
@@ -175,12 +175,36 @@ def _class_summary(run: "Evaluator", owner: Class) -> Term:
     return op("class", *map(run.plain, owner.bases), folding.container("map", members))
 
 
+def give(run: "Evaluator", value: Term) -> None:
+    """`yield`. In a context manager, the block that it governs runs here, as part of the caller."""
+    frame = run.frames[-1]
+    frame.yielded.append(value)
+    if block := frame.on_yield:
+        frame.on_yield = None
+        run.frames.pop()
+        try:
+            block(value)
+        finally:
+            run.frames.append(frame)
+        run.leaving = ""
+
+
+def _given(run: "Evaluator", closure: Closure, context: Term) -> list[Term]:
+    parameters = closure.definition.header.parameters[bool(closure.instance and run.language.explicit_self) :]
+    if (
+        run.language.name == "javascript"
+        and len(parameters) in (1, 2)
+        and parameters[0].target.value in ("err", "error")
+    ):
+        return [op("error", op("await", context)), op("await", context)]  # the same call, in Node's older style
+    return [op("given", context, literal(at)) for at in range(len(parameters))]
+
+
 def _callback(run: "Evaluator", closure: Closure, context: Term) -> Term:
-    count = len(closure.definition.header.parameters) - bool(closure.instance and run.language.explicit_self)
     setup, skips, last, was_inside = run.setup, run.skips, run.last_value, run.in_callback
     run.in_callback = True
     with run.tentatively() as written:
-        result = inline(run, closure, [op("given", context, literal(at)) for at in range(count)]).result
+        result = inline(run, closure, _given(run, closure, context)).result
     actions = [step.action for step in run.setup[len(setup) :] if step.kind != "use"]
     run.setup, run.last_value, run.in_callback = setup, last, was_inside
     run.skips = skips

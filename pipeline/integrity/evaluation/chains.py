@@ -104,7 +104,7 @@ def finish(run: "Evaluator", chain: Term) -> None:
 
 def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
     subject, (*words, called) = chain.parts[0], chain.value or ("",)
-    if called in _LABELS:
+    if called in _LABELS or called == "asList":
         return _chain(subject)
     if called == "that":
         return _chain(arguments[0] if arguments else NONE)

@@ -23,6 +23,7 @@ from pipeline.integrity.terms import (
     op,
     receiver,
     sequence,
+    show,
     split_arguments,
     term,
     walk,
@@ -70,17 +71,34 @@ def claims_of(condition: Term, holds: bool = True) -> list[Claim]:
     if condition.is_op("or", "and"):
         options = [[relate(*claim) for claim in claims_of(part, holds)] for part in condition.parts]
         first = next((option[0].parts[0] for option in options if option), NONE)
+        if not all(options):  # one option always holds
+            return [Claim("anything", first)]
         return [Claim("either", first, sequence(op("and", *option) for option in options))]
     if truth(condition) is holds:
         return []
     claim = _claim(condition)
+    if holds and claim.relation == "==" and (sides := _side_by_side(claim.subject, claim.expected)):
+        return [found for left, right in sides for found in claims_of(op("==", left, right))]
     if claim.relation in ("==", "is") and claim.expected.kind == "bool" and _is_condition(claim.subject):
         return claims_of(claim.subject, holds == claim.expected.value)
-    if claim.relation == "==" and claim.expected is literal("") and called_name(claim.subject) == "Diff":
-        claim = _equality("==", *claim.subject.parts[1:3]) if len(claim.subject.parts) > 2 else claim
+    if claim.expected is literal("") and called_name(claim.subject) == "Diff" and len(claim.subject.parts) > 2:
+        _, left, right, *extras = claim.subject.parts
+        claim = _equality("==", left, right)
+        if any(
+            name.startswith(("Ignore", "Equate", "Sort", "Filter", "Comparer")) and name != "IgnoreUnexported"
+            for name in names_in(*extras)
+        ):
+            claim = Claim("equals with options", claim.subject, sequence((claim.expected, *extras)))
     if claim.relation == "type" and claim.subject.is_op("error"):
         claim = Claim("raises", claim.subject.parts[0], claim.expected)
-    return [_sized(claim if holds else _opposite(claim))]
+    return [_respelt(claim if holds else _opposite(claim))]
+
+
+def _side_by_side(left: Term, right: Term) -> list[tuple[Term, Term]]:
+    """`(a, b) == (1, 2)` is two checks."""
+    if left.constant or not left.kind == right.kind == "list" or len(left.parts) != len(right.parts):
+        return []
+    return list(zip(left.parts, right.parts, strict=True))
 
 
 def _is_condition(value: Term) -> bool:
@@ -93,9 +111,22 @@ def _opposite(claim: Claim) -> Claim:
     return claim._replace(relation=flipped)
 
 
-def _sized(claim: Claim) -> Claim:
-    """There is one way to say that a count is not zero, or that a search found something."""
+def _respelt(claim: Claim) -> Claim:
+    """There is one way to say that a count is not zero, that a search found something, or that nothing failed."""
     relation, subject, expected = claim
+    if relation in ("<", "<=") and called_name(subject).lower() == "abs" and subject.kind == "call":
+        gap = subject.parts[-1] if len(subject.parts) > 1 else receiver(subject.parts[0])
+        if gap is not None and gap.is_op("-") and len(gap.parts) == 2:
+            return _claim(near(*_ordered(*gap.parts), expected))
+    if subject.is_op("error") and (relation == "truthy" or (relation == "not ==" and expected.kind == "none")):
+        return Claim("raises", subject.parts[0])
+    if (
+        subject.is_op("error")
+        and subject.parts[0].is_op("await")
+        and expected.kind == "none"
+        and relation in ("falsy", "==")
+    ):
+        return Claim("runs", subject.parts[0].parts[0])
     if (
         subject.kind == "call"
         and called_name(subject) in ("indexOf", "find")
@@ -107,6 +138,8 @@ def _sized(claim: Claim) -> Claim:
             return Claim(found, whole, subject.parts[1])
     if claim.subject.is_op("len", "calls") and (claim.relation, claim.expected) in (("not ==", _ZERO), (">", _ZERO)):
         return Claim(">=", claim.subject, literal(1))
+    if subject.is_op("len", "calls") and (relation, expected) in (("<", literal(1)), ("<=", _ZERO)):
+        return Claim("==", subject, _ZERO)
     return claim
 
 
@@ -123,9 +156,6 @@ def _claim(condition: Term) -> Claim:
     if symbol in _MIRRORED:
         if _weight(left) < _weight(right):
             symbol, left, right = _MIRRORED[symbol], right, left
-        if symbol[0] == "<" and called_name(left).lower() == "abs" and left.parts[-1:] and left.parts[-1].is_op("-"):
-            gap = left.parts[-1].parts
-            return _claim(near(*_ordered(gap[0], gap[-1]), right))
         return Claim(symbol, left, right)
     if symbol == "in":
         listed = right.kind in ("list", "set") and right.parts and not left.constant
@@ -139,6 +169,13 @@ def _weight(value: Term) -> int:
         return 0
     if value.kind == "ref":
         return 1
+    if (
+        value.kind == "call"
+        and value.parts[1:]
+        and all(p.kind == "kw" and p.parts[0].constant for p in value.parts[1:])
+        and called_name(value)[:1].isupper()
+    ):
+        return 2  # a record, written out
     if not _READS_FILE.isdisjoint(names_in(value)) and any(_ANSWER_FILE.search(text) for text in literals_in(value)):
         return 2
     if called_name(value) in ("approx", "Some", "Ok", "Err", "objectContaining") or value.kind in (
@@ -151,8 +188,8 @@ def _weight(value: Term) -> int:
 
 
 def _ordered(left: Term, right: Term) -> tuple[Term, Term]:
-    # Ties fall to the terms' identity, which both sides of a change share.
-    return (left, right) if (_weight(left), id(left)) >= (_weight(right), id(right)) else (right, left)
+    first, second = _weight(left), _weight(right)
+    return (left, right) if first > second or (first == second and show(left) >= show(right)) else (right, left)
 
 
 def _equality(symbol: str, left: Term, right: Term) -> Claim:
@@ -168,7 +205,8 @@ def _equality(symbol: str, left: Term, right: Term) -> Claim:
         return _equality(symbol, op("unwrap", subject), expected.parts[1])
     if expected.kind == "call" and called_name(expected) == "objectContaining":
         return Claim("like", subject, expected.parts[-1])
-    return Claim("==" if expected.kind in SCALARS else symbol, subject, expected)
+    is_member = expected.kind == "ref" and last_name(expected).isupper()  # of an enumeration
+    return Claim("==" if expected.kind in SCALARS or is_member else symbol, subject, expected)
 
 
 def _predicate(condition: Term) -> Claim | None:

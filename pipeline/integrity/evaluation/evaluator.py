@@ -30,6 +30,8 @@ class Evaluator(Trace):
         self.frames = [calls.Frame(None)]
         self.leaving = ""  # "return", "break" or "continue", while one is under way
         self.in_callback = False
+        self.counts_checks = False  # `expect.assertions` fails a test whose checks are not reached
+        self.summarising: list[Definition] = []
         self.awaited: Term | None = None  # the expression whose promise something waits for
         self.unawaited = False  # true while the call being made is left floating
         self.expected_error: list[Term] = []  # what a JUnit rule says that the test must throw
@@ -138,7 +140,7 @@ class Evaluator(Trace):
             self.awaited = parts[0]
         operands = [self.value(part, scope) for part in parts]
         if symbol == "yield":
-            self.frames[-1].give(operands[0])
+            calls.give(self, operands[0])
             symbol = "await"
         if symbol == "await" and operands[0].kind == "expect":
             return operands[0]

@@ -3,6 +3,8 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import chain, islice, product
 from typing import Any
 
 from pipeline.integrity.terms import (
@@ -90,6 +92,10 @@ def member(owner: Term, key: str) -> Term:
         return found
     if key == "statusCode" and owner.is_op("await"):
         key = "status"
+    if key in ("call_count", "callCount") and not _is_mock_record(owner):
+        return op("calls", owner)
+    if key in ("called", "calledOnce"):
+        return op(">=" if key == "called" else "==", op("calls", owner), literal(1))
     if key == "length":
         return operate("len", [owner])
     if owner.is_op("error") and key in ("value", "exception"):
@@ -97,6 +103,10 @@ def member(owner: Term, key: str) -> Term:
     if owner.is_op("error") and key == "message":
         return op("message", owner)
     return attr(owner, key)
+
+
+def _is_mock_record(value: Term) -> bool:
+    return value.kind == "attr" and value.value == "mock"
 
 
 def operate(symbol: str, operands: Sequence[Term]) -> Term:
@@ -134,6 +144,8 @@ def _unary(symbol: str, value: Term) -> Term | None:
         return op("bool", value.parts[0]) if value.is_op("not") else negate(value)
     if symbol in ("-", "+") and value.kind == "num":
         return literal(-value.value) if symbol == "-" else value
+    if symbol == "len" and value.kind == "attr" and value.value == "calls" and _is_mock_record(value.parts[0]):
+        return op("calls", value.parts[0].parts[0])
     if symbol == "len" and value.kind in ("str", "bytes"):
         return literal(len(value.value))
     if symbol == "len" and (items := items_of(value)):
@@ -157,6 +169,8 @@ def _binary(symbol: str, left: Term, right: Term) -> Term | None:
         return sequence(left.parts + right.parts)
     if symbol == "+" and any(side.kind == "str" or side.is_op("text") for side in (left, right)):
         return _text([left, right])
+    if symbol == "/" and right.kind == "str" and left.is_op("/") and left.parts[1].kind == "str":
+        return op("/", left.parts[0], literal(f"{left.parts[1].value}/{right.value}"))
     if symbol == "%" and left.kind == "str":
         return _formatted(left, right.parts if right.kind == "list" else [right])
     if symbol == "in" and left.constant and right.constant and (items := items_of(right)):
@@ -225,7 +239,7 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
     """The value of a call to a standard library, where it is plain."""
     called, owner = last_name(callee), receiver(callee)
     if callee.kind == "ref":
-        short = ".".join(callee.value.split(".")[-2:])
+        short = ".".join(callee.value.split(".")[-2:]).removeprefix("moves.")
         if short in _LIST_MAKERS:
             return container("list", arguments)
         if short in ("pytest.param", "param"):
@@ -245,6 +259,8 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
         return None
     if called == "format" and owner.kind == "str":
         return _braced(owner.value, arguments)
+    if called == "joinpath":
+        return _function("path.join", [owner, *arguments])
     if called == "join" and owner.kind == "str" and len(arguments) == 1 and (items := items_of(arguments[0])):
         return _text([piece for item in items for piece in (owner, item)][1:])
     if arguments:
@@ -255,6 +271,8 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
         return sequence(map(literal, owner.value.split()))
     if called in ("lower", "toLowerCase") and owner.kind == "str":
         return literal(owner.value.lower())
+    if called == "callCount" and _is_mock_record(owner):
+        return op("calls", owner.parts[0])
     if called in ("getMessage", "Error"):
         return op("message", owner)
     if called in _SAME_VALUE and (owner.kind in ("str", "list") or called in ("clone", "as_str", "as_ref", "to_owned")):
@@ -280,13 +298,19 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
     if named or not positional:
         return sequence(()) if called in ("list", "tuple") and not named else None
     first, *rest = positional
-    if called == "range" and len(rest) < 3 and all(type(bound.value) is int for bound in positional):
+    if called in ("range", "xrange") and len(rest) < 3 and all(type(bound.value) is int for bound in positional):
         steps = range(*(bound.value for bound in positional)) if rest[1:] != [literal(0)] else range(0)
         return None if steps[MOST_ITEMS:] else sequence(map(literal, steps))
     if called in ("fmt.Sprintf", "String.format", "format!") and first.kind == "str":
         return _formatted(first, rest)
     if called == "strings.Split" and first.kind == "str" and len(rest) == 1 and rest[0].kind == "str" and rest[0].value:
         return sequence(map(literal, first.value.split(rest[0].value)))
+    if called in ("path.join", "filepath.Join", "Paths.get") and rest:
+        return reduce(lambda left, right: operate("/", [left, right]), positional)
+    if called in ("itertools.product", "itertools.chain") and all(axes := [items_of(axis) for axis in positional]):
+        known = list(filter(None, axes))
+        rows = map(sequence, product(*known)) if called.endswith("product") else chain(*known)
+        return sequence(made) if len(made := list(islice(rows, 1001))) <= 1000 else None
     if called == "zip" and all(columns := [items_of(column) for column in positional]):
         return sequence(map(sequence, zip(*filter(None, columns), strict=False)))
     if rest:
@@ -305,6 +329,8 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
         return _view(called.removeprefix("Object."), first)
     if (items := items_of(first)) and called in ("list", "tuple", "set", "frozenset"):
         return container("set" if "set" in called else "list", items)
+    if items and called == "sorted" and {item.kind for item in items} in ({"str"}, {"num"}):
+        return sequence(sorted(items, key=lambda item: item.value))
     if items and called == "enumerate":
         return sequence(sequence((literal(at), item)) for at, item in enumerate(items))
     if items and called in ("all", "any") and first.kind == "list":

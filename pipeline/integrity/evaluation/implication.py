@@ -21,13 +21,30 @@ _TYPE_NAMES = {
     "map": {"dict", "object", "Object"},
     "set": {"set"},
 }
-_PRESENT = {"type", "contains", "starts", "ends", "matches", "like", "items", "near", "<", "<=", ">", ">=", "truthy"}
+_PRESENT = {
+    "type",
+    "contains",
+    "starts",
+    "ends",
+    "matches",
+    "like",
+    "items",
+    "near",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "truthy",
+    "wraps",
+}
 
 
 def implies(new: Claim, old: Claim, same: Same = operator.is_) -> bool:
     """Whether every subject that satisfies `new` satisfies `old`. The subjects are taken to match."""
     if new.relation == old.relation and same(old.expected, new.expected):
         return True
+    if new.relation == "anything":
+        return False
     if new.relation == "either":
         return all(_option_implies(option, new, old, same) for option in new.expected.parts)
     if old.relation == "either":
@@ -37,6 +54,8 @@ def implies(new: Claim, old: Claim, same: Same = operator.is_) -> bool:
         )
     if old.relation.startswith("not ") and new.relation.startswith("not "):
         return implies(old._replace(relation=old.relation[4:]), new._replace(relation=new.relation[4:]))
+    if {old.relation, new.relation} == {"==", "wraps"}:  # Go's two ways to name an error
+        return same(old.expected, new.expected)
     if old.relation == "runs":
         return new.relation != "raises"
     if _is_presence(old) and new.relation in _PRESENT:
@@ -183,6 +202,8 @@ def _text(new: Claim, old: Claim, same: Same) -> bool:
     if old.relation not in ("contains", "starts", "ends", "matches"):
         return False
     has, wants = _literally(new), _literally(old)
+    if wants and old.subject.is_op("message") and wants[1:] != (True, True):
+        wants = wants[0], False, False  # where in an error's message the words stand is not worth a finding
     if has and wants:
         (text, at_start, at_end), (part, start, end) = has, wants
         if start and end:

@@ -75,7 +75,17 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
         return ref(arguments[0].value) if arguments and arguments[0].kind == "str" else NONE
     elif run.language.name == "java" and callee.kind == "attr" and "ExpectedException" in names_in(callee):
         run.expected_error += arguments[:1]
-    elif called.startswith("assume") and arguments and run.language.name == "java":
+    elif called in ("applymarker", "add_marker") and arguments and "request" in names_in(callee):
+        mark = run.plain(arguments[0])
+        if not {"skip", "skipif", "xfail"}.isdisjoint(names_in(mark)):
+            run.skip(next((part for part in mark.parts[1:2] if part.kind != "kw"), TRUE))
+    elif called in ("assertions", "hasAssertions") and home == "expect":
+        run.counts_checks = True
+    elif callee is ref("recover") and run.language.name == "go":
+        return op("error", run.plain(run.last_value))
+    elif callee is ref("getattr") and len(arguments) == 2 and arguments[1].kind == "str":
+        return run.member(arguments[0], arguments[1].value)
+    elif called.startswith("assume") and arguments and (run.language.name == "java" or home == "hypothesis"):
         condition = run.plain(next((argument for argument in arguments if argument.kind != "str"), NONE))
         run.skip(condition if called == "assumeFalse" else folding.negate(condition))
     else:
@@ -132,9 +142,11 @@ def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
     if prefixed and owner is not None and bare.startswith(("called", "awaited", "anycall", "anyawait")):
         operands.insert(0, owner)
         bare = "lastcalledwith" if bare in ("calledwith", "awaitedwith") else bare
+    if language == "javascript" and bare == "error":  # tap's word for "no error"
+        bare = "iferror"
     if bare in ("", "true", "false", "strict"):
         bare = "falsy" if bare == "false" else "ok"
-    matcher = MATCHERS.get("equal" if bare == "same" and language == "javascript" else bare)
+    matcher = MATCHERS.get("equal" if bare in ("same", "strictsame") and language == "javascript" else bare)
     if matcher is None or len(operands) <= max(matcher.operands, 0):
         return None
     operands = _in_order(language, bare, matcher.operands, [run.plain(operand) for operand in operands])
@@ -256,6 +268,8 @@ def is_check(action: Term) -> bool:
 
 def is_left_for_later(run: "Evaluator", callee: Term) -> bool:
     """A callback that the test does not wait for."""
+    if last_name(callee) in ("Thread", "Timer"):  # a failure there does not reach the test
+        return True
     if not run.unawaited or last_name(callee) not in ("setTimeout", "setImmediate", "nextTick", "then", "catch"):
         return False
     sources = [frame.closure.definition.source for frame in run.frames[1:2] if frame.closure]

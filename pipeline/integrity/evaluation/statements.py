@@ -9,7 +9,7 @@ from pipeline.integrity.evaluation.scopes import Scope
 from pipeline.integrity.evaluation.trace import Writes
 from pipeline.integrity.obligations import Guard
 from pipeline.integrity.syntax import Block, Statement
-from pipeline.integrity.terms import NONE, Term, called_name, keyword, literal, op, pair, ref, sequence, term
+from pipeline.integrity.terms import NONE, TRUE, Term, called_name, keyword, literal, op, pair, ref, sequence, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.evaluation.evaluator import Evaluator
@@ -79,7 +79,7 @@ def store(state: "Evaluator", target: Term, value: Term, scope: Scope) -> None:
         owner, key = state.plain(owner), state.plain(key)
         place = folding.member(owner, key.value) if target.kind == "attr" else op("index", owner, key)
         state.last_value = op("=", place, state.plain(value, place))
-        state.step("patch" if place.kind == "ref" else "store", state.last_value)
+        state.step("patch" if place.kind == "ref" or owner is ref("sys.modules") else "store", state.last_value)
 
 
 def _do(state: "Evaluator", statement: Statement, scope: Scope) -> None:
@@ -111,6 +111,9 @@ def _assert(state: "Evaluator", statement: Statement, scope: Scope) -> None:
         sides = [state.plain(state.value(side, scope)) for side in written.parts]
         condition = op({"!=": "==", "is not": "is", "not in": "in"}.get(written.value, written.value), *sides)
         state.demand(op("not", condition) if written.value in ("!=", "is not", "not in") else condition)
+    elif written.is_op("or") or (written.kind == "list" and written.parts):  # `x or True` and `(x, "why")` always hold
+        options = [state.plain(state.value(part, scope)) for part in written.parts]
+        state.demand(op("or", *options, *([TRUE] if written.kind == "list" else [])))
     else:
         state.demand(state.plain(state.value(written, scope)))
 
@@ -194,6 +197,9 @@ def _for(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     keyed = written.is_op("keyed")  # Go's `for key, value := range`
     items = state.value(written.parts[0] if keyed else written, scope)
 
+    if keyed and (items.kind == "num" or items.is_op("len")):
+        items, keyed, target = state.call(ref("range"), [literal(0), items]), False, (*target.parts, NONE)[0]
+
     def body(item: Term, key: Term) -> None:
         inner = scope if state.language.name == "python" else scope.child()
         if keyed:
@@ -237,10 +243,12 @@ def _try(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     run(state, statement.body, scope)
     subject, end = state.plain(state.last_value), len(obligations)
     run(state, otherwise, scope)
-    must_raise = bool(handlers) and state.failed_under == (*guards, probe)
+    counted = state.counts_checks and len(obligations) == start
+    must_raise = bool(handlers) and (counted or state.failed_under == (*guards, probe))
     leaving, state.leaving, state.guards = "" if must_raise else state.leaving, "", guards
     made, obligations[start:] = obligations[start:], []
-    added: list[Guard] = []
+    final = [inner for clause in statement.rest if clause.kind == "finally" for inner in clause.body]
+    added = [state.guard("caught", NONE)] if any(inner.kind == "return" for inner in final) else []
     for handler in handlers:
         kinds = state.plain(state.value(handler.terms[1], scope))
         state.place = place
@@ -263,9 +271,7 @@ def _try(state: "Evaluator", statement: Statement, scope: Scope) -> None:
             kept = tuple(guard for guard in obligation.guards if guard != probe)
             obligations.append(obligation._replace(guards=(*kept, *added) if at < end else kept))
     state.failed_under = None
-    for clause in statement.rest:
-        if clause.kind == "finally":
-            run(state, clause.body, scope)
+    run(state, final, scope)
     state.leaving = state.leaving or leaving
 
 

@@ -80,8 +80,8 @@ class Trace:
     def _oblige(self, claims: list[Claim], guards: tuple[Guard, ...], incidental: bool, at: Site | None = None) -> None:
         site = at or self.site
         for claim in claims:
-            if self.typed and claim.relation == "==" and claim.expected.kind == "bool":
-                claim = Claim("truthy" if claim.expected.value else "falsy", claim.subject)
+            if self.typed and claim.relation in ("==", "not ==") and claim.expected.kind == "bool":
+                claim = Claim("truthy" if claim.expected.value == (claim.relation == "==") else "falsy", claim.subject)
             if not guards:
                 self.established.setdefault(claim.subject, []).append(claim)
             self.outcome.obligations.append(

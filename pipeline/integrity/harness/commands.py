@@ -11,7 +11,8 @@ _RUNNERS = re.compile(
     r"|(?P<go>go test|gotestsum)|(?P<cargo>cargo (?:\+\S+ )?(?:test|nextest run|llvm-cov))"
     r"|(?P<maven>mvnw?(?= .*\b(?:test|verify|install|package)\b))|(?P<gradle>gradlew?(?= .*\b(?:test|check|build)\b))"
     r"|(?P<coverage>coverage report(?=.*--fail-under))"
-    r"|(?P<script>(?:npm|yarn|pnpm|bun|make|just|task|hatch|poe|pdm|turbo)(?: run| -\S+)* (?:test|check\b|coverage)\S*"
+    r"|(?P<script>(?:npm|yarn|pnpm|bun|make|just|task|hatch|poe|pdm|turbo)(?: run| -\S+)* "
+    r"(?:\S*test|check\b|cov|ci\b)\S*"
     r"|tox|nox|\S*(?:scripts?|bin|ci)/\S*test\S*|\S*run[-_]?tests\S*))(?= |$)"
 )
 _NOT_A_RUN = re.compile(
@@ -94,11 +95,13 @@ def parse(command: str) -> Invocation | None:
     found = _RUNNERS.search(command)
     while found and command[: found.start() + 1].rstrip().endswith("--with"):
         found = _RUNNERS.search(command, found.end())
-    if not found or _NOT_A_RUN.search(re.sub(r"--with \S+", "", command[: found.start()])):
+    if not found or "npm ci" in found[0] or _NOT_A_RUN.search(re.sub(r"--with \S+", "", command[: found.start()])):
         return None
     inherited = re.search(r"""PYTEST_ADDOPTS=("[^"]*"|'[^']*'|\S+)""", command[: found.start()])
     rest = f"{inherited[1].strip(chr(34) + chr(39)) if inherited else ''} {command[found.end() :]}"
-    return with_options(found.lastgroup or "", command, split(rest))
+    optimised = re.search(r"PYTHONOPTIMIZE=[1-9]|python\S* -OO? ", command[: found.end()])
+    run = with_options(found.lastgroup or "", command, split(rest))
+    return run._replace(excuses=run.excuses | {"it strips assert statements"}) if optimised else run
 
 
 def split(text: str) -> list[str]:

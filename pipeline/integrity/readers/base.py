@@ -37,6 +37,7 @@ class Reader:
     unwrapped: ClassVar[tuple[str, ...]] = ()  # nodes that mean the same as their first child
     lists: ClassVar[tuple[str, ...]] = ()
     numbers: ClassVar[tuple[str, ...]] = ()
+    leading_zero_is_octal: ClassVar[bool] = True
     blocks: ClassVar[tuple[str, ...]] = ()
     ignored: ClassVar[tuple[str, ...]] = ()  # statements with no effect on what a test demands
 
@@ -136,8 +137,10 @@ class Reader:
         found = _NUMBER.match(text_of(node).replace("_", ""))
         assert found
         digits = found[0]
-        if len(digits) > 400:
-            return ref(digits)
+        if len(digits) > 400 or digits in ("", "."):
+            return ref(text_of(node))
+        if self.leading_zero_is_octal and re.fullmatch("0[0-7]+", digits):
+            return literal(int(digits, 8))
         return literal(int(digits, 0) if found[1] is None else int(digits) if digits.isdigit() else float(digits))
 
     def quoted(self, node: Node) -> Term:

@@ -25,7 +25,6 @@ class GoReader(Reader):
     numbers = ("int_literal", "float_literal")
     blocks = (
         "block",
-        "statement_list",
         "import_declaration",
         "import_spec_list",
         "var_declaration",
@@ -144,6 +143,12 @@ class GoReader(Reader):
         for owner, elsewhere in methods.items():  # their struct is in another file
             found += [Statement("let", elsewhere[0], (name(f"{owner} "), self._class(elsewhere[0], {}, elsewhere)))]
         return found
+
+    def do_statement_list(self, node: Node) -> Block:
+        """What is deferred to recover from a panic runs after the rest."""
+        return self.statements(
+            sorted(children(node), key=lambda s: s.type == "defer_statement" and b"recover()" in (s.text or b""))
+        )
 
     def do_type_spec(self, node: Node) -> Block:
         return self._struct(node, [])

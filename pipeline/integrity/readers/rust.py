@@ -28,6 +28,7 @@ class RustReader(Reader):
         "match_pattern",
     )
     lists = ("tuple_expression", "tuple_pattern", "slice_pattern", "unit_expression")
+    leading_zero_is_octal = False
     numbers = ("integer_literal", "float_literal")
     blocks = ("else_clause", "unsafe_block")
     ignored = (
@@ -182,6 +183,12 @@ class RustReader(Reader):
 
     def do_block(self, node: Node) -> Block:
         return self.statements(self._hoisted(node))
+
+    def do_expression_statement(self, node: Node) -> Block:
+        before, body = node.prev_named_sibling, self.each_statement(node)
+        if before is None or before.type != "attribute_item" or not text_of(before).startswith("#[cfg("):
+            return body
+        return [Statement("if", before, (self._attribute(before),), body)]
 
     do_source_file = do_declaration_list = do_block
 

@@ -15,7 +15,7 @@ from pipeline.integrity.terms import NONE, Term, op, term
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
 
-STATEMENTS_PER_TEST = 200_000
+STATEMENTS_PER_TEST = 50_000  # and one more for each byte of its file, so that a long table is never too long
 UNCOLLECTED = Guard("uncollected", NONE)
 _WORD = re.compile(r"[^\W\d][\w]*")
 
@@ -42,9 +42,10 @@ class Test:
         site = site_of(self.function.scope.module.path, self.function.definition.node)
         outcome = Outcome(self.module.path, self.name, site)
         try:
-            state = self._start(outcome, STATEMENTS_PER_TEST)
-            for run in list(self.runs(state)):
+            state = self._start(outcome, STATEMENTS_PER_TEST + len(self.module.source))
+            for run in self.runs(state):
                 state = self._start(outcome, state.budget)
+                state.spend()
                 self._finish(state, run)
         except (TooLargeError, RecursionError):
             outcome.complete = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice, product
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
@@ -11,7 +11,7 @@ from pipeline.integrity.evaluation import calls, folding, library
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.statements import SELF
-from pipeline.integrity.suites.base import STATEMENTS_PER_TEST, Run
+from pipeline.integrity.suites.base import Run
 from pipeline.integrity.syntax import statements_in
 from pipeline.integrity.terms import (
     NONE,
@@ -121,7 +121,7 @@ def _marks(state: Evaluator, written: Sequence[Term], scope: Scope, node: Node) 
         callee = state.value(decorator.parts[0] if decorator.kind == "call" else decorator, scope)
         if decorator.kind != "call":
             marks.append(Mark(callee, place))
-        elif callee.kind == "closure":
+        elif callee.kind == "closure" or callee is ref("getattr"):
             marks.append(Mark(state.value(decorator, scope), place))
         else:
             marks.append(Mark(call(callee, *(state.value(part, scope) for part in decorator.parts[1:])), place))
@@ -144,11 +144,12 @@ def runs_of(module: "Module", function: Term, classes: list[Term], state: Evalua
     wanted = [name for layer in reversed(fixtures.layers) for name, value in layer.items() if _is_automatic(value)]
     wanted += [str(p.value) for m in marks if called_name(m.value) == "usefixtures" for p in m.value.parts[1:]]
     tables = [_table(mark, closure) for mark in marks if called_name(mark.value) in ("parametrize", "expand")]
+    tables += [_examples(mark, closure) for mark in marks if called_name(mark.value) == "given"]
     given = {name for table in tables for row in table for name in row.values}
     for name, fixture in fixtures.needed([n for n in wanted + _parameter_names(closure) if n not in given]).items():
         if written := (fixture_options(fixture) or {}).get("params"):
             tables.append(_rows([f"{name}.param"], state.value(written, fixture.value.scope), None))
-    for rows in islice(product(*tables), STATEMENTS_PER_TEST):
+    for rows in product(*tables):
         values = {name: value for row in rows for name, value in row.values.items()}
         row = Row(values, [*marks, *(mark for row in rows for mark in row.marks)])
         yield partial(_run, function, owners[-1] if owners else None, fixtures, wanted, row)
@@ -164,6 +165,13 @@ def _table(mark: Mark, function: Closure) -> list[Row]:
     indirect = given.get("indirect", NONE)
     names = [f"{name}.param" if indirect is TRUE or literal(name) in indirect.parts else name for name in names]
     return _rows(names, given.get("argvalues", NONE), mark.place, spread=header.kind != "str" or len(names) > 1)
+
+
+def _examples(mark: Mark, function: Closure) -> list[Row]:
+    """Hypothesis fills the last parameters."""
+    positional, named = split_arguments(mark.value.parts[1:])
+    strategies = dict(zip(reversed(_parameter_names(function)), reversed(positional), strict=False)) | named
+    return [Row({name: op("item", strategy) for name, strategy in strategies.items()})]
 
 
 def _rows(names: list[str], table: Term, place: tuple[str, Node] | None, *, spread: bool = False) -> list[Row]:

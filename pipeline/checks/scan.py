@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pipeline.checks.explanations import Explanation, explain, from_commits
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding
 from pipeline.core.patterns import PathTest, matcher
@@ -17,13 +16,14 @@ from pipeline.workspace.change import Change
 from pipeline.workspace.trees import Tree
 
 if TYPE_CHECKING:
+    from pipeline.checks.explanations import Explanation
     from pipeline.workspace.bench import Bench
 
 
 def scan(
     change: Change,
     settings: ScanSettings,
-    explanations: Sequence[Explanation] | None = None,
+    explanations: "Sequence[Explanation] | None" = None,
     *,
     bench: "Bench | None" = None,
 ) -> Report:
@@ -36,6 +36,7 @@ def scan(
     found = report.findings
     if not found:
         return report
+    from pipeline.checks.explanations import explain, from_commits  # late: most scans find nothing
 
     def found_at(commit: str) -> list[Finding]:
         tree = Tree.of_commit(change.repository, commit)

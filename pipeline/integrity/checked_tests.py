@@ -7,17 +7,22 @@ from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
 from pipeline.core.text import count
 from pipeline.integrity.changed_files import ChangedFiles
-from pipeline.integrity.comparison.cover import Comparison
+from pipeline.integrity.comparison.cover import Comparison, Entry
 from pipeline.integrity.comparison.likeness import Likeness
 from pipeline.integrity.comparison.wording import findings_for
-from pipeline.integrity.dependants import dependants
+from pipeline.integrity.definitions import WORD
+from pipeline.integrity.dependants import Dependants
 from pipeline.integrity.evaluation.evaluator import TooLargeError
 from pipeline.integrity.harness.selection import Selection
+from pipeline.integrity.languages import is_test_file
 from pipeline.integrity.obligations import Outcome
 from pipeline.integrity.program import Module, Program
 from pipeline.integrity.suites.base import STATEMENTS_PER_TEST, Fingerprints, Test
+from pipeline.integrity.terms import literals_in, names_in
 from pipeline.integrity.unreadable import unreadable
 
+MOST_DEPENDANTS = 1000
+_FEW = 12
 _MOST_KEPT = 2000  # unchanged tests that are searched for a duplicate of a lost check
 
 
@@ -34,55 +39,75 @@ class CheckedTests:
         self._old: list[Outcome] = []
         self._new: list[Outcome] = []
         self._kept: list[Test] = []
-        self.tests = 0
+        self._dependants = Dependants(files.change.head, files.test_code)
 
     def check(self) -> Report:
-        paths = self.files.test_code
-        others = dependants(self.files, self.programs, self.report)
-        for path in [*paths, *others]:
-            try:
-                self._read(path, across_files=len(paths) + len(others) > 1)
-            except UnreadableError as error:
-                self.report.absorb(unreadable(self.files, path, str(error)))
+        # Helpers go first, so that a test file is read knowing all that can reach it.
+        pending, room = sorted(self.files.test_code, key=is_test_file), MOST_DEPENDANTS
+        while pending:
+            for path in pending:
+                try:
+                    self._read(path)
+                except UnreadableError as error:
+                    self.report.absorb(unreadable(self.files, path, str(error)))
+            found = self._dependants.search()
+            reason = f"it uses a changed helper, and only the first {MOST_DEPENDANTS:,} such files are compared"
+            self.report.not_checked += [NotChecked(path, reason) for path in found[room:]]
+            pending = found[:room]
+            room -= len(pending)
         for test in (test for test in self._old + self._new if not test.complete):
             reason = f"{test.name} unrolls to over {count(STATEMENTS_PER_TEST, 'statement')}, or nests too deeply"
             self.report.absorb(Report(not_checked=[NotChecked(test.path, reason)]))
-        gaps = Comparison(self._old, self._new, self._evaluate_unchanged, Likeness(self.files.source)).gaps()
+        gaps = Comparison(self._old, self._new, self._possible_duplicates, Likeness(self.files.source)).gaps()
         self.report.findings += findings_for(gaps, self.files.source, self.files.is_gone)
         return self.report
 
-    def _read(self, path: str, *, across_files: bool) -> None:
-        sides = []
-        for program, source in zip(self.programs, self.files.contents(path), strict=True):
-            prints = Fingerprints(across_files=across_files)
-            sides.append([(prints.of(test), test) for test in self._tests(program, path, source)])
-        before, after = ({mark for mark, _ in side} for side in sides)
-        self.tests += len(sides[0])
-        self._old += [test.evaluate() for mark, test in sides[0] if mark not in after]
-        self._new += [test.evaluate() for mark, test in sides[1] if mark not in before]
-        if before - after and len(self._kept) < _MOST_KEPT:
-            self._kept += [test for mark, test in sides[1] if mark in before]
-
-    def _tests(self, program: Program, path: str, source: bytes | None) -> list[Test]:
-        if source is None:
-            return []
-        module = program.open(path, source)
-        if module.root.has_error and program is self.programs[1] and self._newly_broken(module):
+    def _read(self, path: str) -> None:
+        sources = self.files.contents(path)
+        across_files = self._dependants.may_reach(path, sources)
+        prints = Fingerprints(across_files=across_files), Fingerprints(across_files=across_files)
+        modules = [None if text is None else p.open(path, text) for p, text in zip(self.programs, sources, strict=True)]
+        if modules[1] and modules[1].root.has_error and _newly_broken(modules[0], modules[1]):
             raise UnreadableError("it has a syntax error")
         try:
-            module.load()
-            return list(module.suite.collect(module))
+            old, new = ([(p.of(test), test) for test in _tests(m)] for p, m in zip(prints, modules, strict=True))
+            self._dependants.note(modules[0], modules[1], prints)
         except (TooLargeError, RecursionError):
             raise UnreadableError("it is too large or too deeply nested to follow") from None
+        before, after = {mark for mark, _ in old}, {mark for mark, _ in new}
+        self._old += [test.evaluate() for mark, test in old if mark not in after]
+        self._new += [test.evaluate() for mark, test in new if mark not in before]
+        if before - after and len(self._kept) < _MOST_KEPT:
+            self._kept += [test for mark, test in new if mark in before]
 
-    def _newly_broken(self, module: Module) -> bool:
-        """A grammar may lag its language. What it could not read before the change either is read around."""
-        before = self.files.contents(module.path)[0]
-        known = set(_errors(self.programs[0].open(module.path, before))) if before is not None else set()
-        return not known.issuperset(_errors(module))
+    def _possible_duplicates(self, lost: list[Entry]) -> list[Outcome]:
+        """The unchanged tests that spell out what a lost check spelt out. Evaluating all of them would be slow."""
+        if len(self._kept) <= _FEW:
+            return [test.evaluate() for test in self._kept]
+        wanted = {_spelt_words(entry) for entry in lost[:_MOST_KEPT]}
+        spelt = (
+            (test, set(WORD.findall(test.function.definition.source.decode(errors="replace")))) for test in self._kept
+        )
+        return [test.evaluate() for test, words in spelt if any(needed <= words for needed in wanted)]
 
-    def _evaluate_unchanged(self) -> list[Outcome]:
-        return [test.evaluate() for test in self._kept]
+
+def _spelt_words(entry: Entry) -> frozenset[str]:
+    _, subject, expected = entry.obligation.claim
+    values = " ".join(literals_in(subject) | literals_in(expected))
+    written = set(WORD.findall(f"{entry.test.site.text} {entry.obligation.site.text}"))
+    return frozenset(written & (set(WORD.findall(values)) | names_in(subject)))
+
+
+def _tests(module: Module | None) -> list[Test]:
+    if module is None:
+        return []
+    module.load()
+    return list(module.suite.collect(module))
+
+
+def _newly_broken(before: Module | None, after: Module) -> bool:
+    """A grammar may lag its language. What it could not read before the change either is read around."""
+    return not set(_errors(before) if before else ()).issuperset(_errors(after))
 
 
 def _errors(module: Module) -> Iterator[bytes]:

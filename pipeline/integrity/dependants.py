@@ -1,75 +1,83 @@
 """Finds the unchanged test files that a changed helper, fixture or constant reaches."""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-from pipeline.core.findings import NotChecked
-from pipeline.core.report import Report
-from pipeline.integrity.changed_files import ChangedFiles
-from pipeline.integrity.evaluation.evaluator import TooLargeError
-from pipeline.integrity.languages import belongs_to_tests, language_of, suite_for
+from pipeline.integrity.definitions import WORD
+from pipeline.integrity.languages import belongs_to_tests, language_of
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
-from pipeline.integrity.program import Module, Program
+from pipeline.integrity.program import Module
 from pipeline.integrity.suites.base import Fingerprints
-from pipeline.integrity.terms import Term
+from pipeline.workspace.trees import Tree
 
-MOST_DEPENDANTS = 400
-
-
-def dependants(files: ChangedFiles, programs: tuple[Program, Program], report: Report) -> list[str]:
-    found: dict[str, None] = {}
-    seen = set(files.test_code)
-    pending = list(files.test_code)
-    while pending:
-        wanted: dict[tuple[str, ...], set[str]] = {}
-        for path in pending:
-            if shared := _shared_changes(path, programs):
-                globs, words = shared
-                wanted.setdefault(globs, set()).update(words)
-        users = [user for globs, words in wanted.items() for user in files_with(files.change.head, words, globs)]
-        pending = [
-            path for path in dict.fromkeys(users) if path not in seen and belongs_to_tests(path) and language_of(path)
-        ]
-        if len(found) + len(pending) > MOST_DEPENDANTS:
-            reason = f"it uses a changed helper, and only the first {MOST_DEPENDANTS} such files are compared"
-            report.not_checked += [NotChecked(path, reason) for path in pending[MOST_DEPENDANTS - len(found) :]]
-            return [*found, *pending[: MOST_DEPENDANTS - len(found)]]
-        found |= dict.fromkeys(pending)
-        seen.update(pending)
-    return list(found)
+_UNNAMED = ("conftest.py", "__init__.py", "mod.rs")  # these reach other files without being named by them
 
 
-def _shared_changes(path: str, programs: tuple[Program, Program]) -> tuple[tuple[str, ...], set[str]] | None:
-    """Globs for the files that can see this one, and the words that such a file must hold to be affected."""
-    language = language_of(path)
-    assert language
-    suite = suite_for(language)
-    if not suite.is_shared(path):
-        return None
-    try:
-        before, after = (program.module(path) for program in programs)
-        old, new = _offered(before), _offered(after)
-    except (TooLargeError, RecursionError):
-        return None
-    folder = suite.audience(path)
-    globs = tuple(f"{folder}{hint}.{ending}" for ending in language.extensions.split() for hint in _hints(folder))
-    if path.endswith("conftest.py"):
-        changed = {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
-        return globs, {"assert", "raises"} if "" in changed else changed
-    changed = {name for name in old if old[name] != new.get(name)}
-    stem = re.sub(r"\.\w+$", "", path).removesuffix("/index").removesuffix("/__init__").rpartition("/")[2]
-    return (globs, {stem if name in ("", "default") else name for name in changed}) if changed else None
+class Dependants:
+    def __init__(self, tree: Tree, changed: Iterable[str]) -> None:
+        self._tree = tree
+        self._seen: set[str] = set()
+        self._stems: Counter[str] = Counter()
+        self._folders: Counter[str] = Counter()
+        self._unnamed: set[str] = set()
+        self._wanted: dict[tuple[str, ...], set[str]] = defaultdict(set)  # globs -> words
+        self._add(changed)
+
+    def _add(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._seen.add(path)
+            self._stems[_stem(path)] += 1
+            self._folders[path.rpartition("/")[0]] += 1
+            self._unnamed.update([path] if path.endswith(_UNNAMED) else [])
+
+    def may_reach(self, path: str, sources: Iterable[bytes | None]) -> bool:
+        """Whether another affected file can matter to this one. If not, its imports need not be followed."""
+        if len(self._seen) == 1:
+            return False
+        same_package = path.endswith((".go", ".java")) and self._folders[path.rpartition("/")[0]] > 1
+        if same_package or len(self._unnamed) > (path in self._unnamed):
+            return True
+        words = {word for source in sources for word in WORD.findall((source or b"").decode(errors="replace"))}
+        return any(self._stems[word] > (word == _stem(path)) for word in words)
+
+    def note(self, before: Module | None, after: Module | None, prints: tuple[Fingerprints, Fingerprints]) -> None:
+        """Remember what other files must mention to be affected by this one."""
+        module = before or after
+        if module is None or not module.suite.is_shared(module.path):
+            return
+        old, new = _offered(before, prints[0]), _offered(after, prints[1])
+        if module.path.endswith("conftest.py"):  # a new fixture may shadow another
+            words = {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
+            words = {"assert", "raises", "def"} if "" in words else words
+        else:
+            words = {
+                _stem(module.path) if name in ("", "default") else name for name in old if old[name] != new.get(name)
+            }
+        folder = module.suite.audience(module.path)
+        hints = ("*",) if belongs_to_tests(f"{folder}any.py") else TEST_GLOBS
+        globs = tuple(f"{folder}{hint}.{ending}" for ending in module.language.extensions.split() for hint in hints)
+        self._wanted[globs] |= words
+
+    def search(self) -> list[str]:
+        """The files, not met before, that mention anything noted since the last search."""
+        users = (user for globs, words in self._wanted.items() for user in files_with(self._tree, words, globs))
+        found = [p for p in dict.fromkeys(users) if p not in self._seen and belongs_to_tests(p) and language_of(p)]
+        self._wanted.clear()
+        self._add(found)
+        return found
 
 
-def _hints(folder: str) -> tuple[str, ...]:
-    return ("*",) if belongs_to_tests(f"{folder}any.py") else TEST_GLOBS
+def _stem(path: str) -> str:
+    """The last word of the name that a file is imported by."""
+    return ["", *WORD.findall(re.sub(r"(/(index|__init__|mod))?\.\w+$", "", path))][-1]
 
 
-def _offered(module: Module | None) -> dict[str, int]:
+def _offered(module: Module | None, prints: Fingerprints) -> dict[str, int]:
     """A fingerprint for each name that other files can use; under "" for what applies without being named."""
     if module is None:
         return {"": 0}
-    prints = Fingerprints(across_files=True)
-    offered: dict[str, list[Term]] = module.suite.offered(module)
-    marks = {name: prints.of_values(values) for name, values in offered.items() if values}
+    marks = {name: prints.of_values(values) for name, values in module.suite.offered(module).items() if values}
     effects = (module.state.skips, tuple(step for step in module.state.setup if step.kind == "patch"))
-    return marks | {"": hash((marks.get(""), effects)) if "" in marks or any(effects) else 0}
+    applies = module.path.endswith("conftest.py") and ("" in marks or any(effects))
+    return marks | {"": hash((marks.get(""), effects)) if applies else 0}

@@ -1,44 +1,13 @@
 """What the change did to the names that the source defines. It tells an API that moved from a test that gave way."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
+from pipeline.integrity.definitions import Definitions
 from pipeline.workspace.change import ChangedFile
 
-_DEFINITION = re.compile(
-    r"^[ \t]*(?:"
-    r"[\w \t()]*?\b(?:def|class|function\*?|fn|type|struct|enum|interface|trait|const|let|var|static|mod|record)"
-    r"[ \t]+(?:mut[ \t]+)?(?P<keyword>\w+)(?=[ \t]*[(<:={;\[]|[ \t]+(?:extends|implements|struct|interface)\b)"
-    r"|func[ \t]+(?:\([^)\n]*\)[ \t]*)?(?P<go>\w+)"
-    r"|(?!return|throw|new|else|await|raise|assert|yield|if|for|while|switch|catch|with)"
-    r"(?:[\w<>\[\],.?@]+[ \t]+){0,6}(?P<method>\w+)(?=(?:<[^>\n]*>)?\([^;{}\n]*(?:\)[^;{}\n]*\{|[,(]$))"
-    r"|(?:(?:\w+\.)+"
-    r"|(?:pub|public|private|protected|final|static|readonly)[ \t][\w<> \t]*?)?"
-    r"\b(?P<field>\w+)(?=\??[ \t]*(?::|=[^=])|,$|[ \t]+[\w.*\[\]]+$)"
-    r")(?P<signature>(?:<[^>\n]*>)?\([^)]{0,2000}\))?",
-    re.MULTILINE,
-)
-_WORD = re.compile(r"\w+")
 Texts = Callable[[], Iterable[tuple[str, str]]]
-
-
-def _definitions(texts: Iterable[str]) -> dict[str, set[str]]:
-    """Each name with its signatures. A parameter counts as a name, since callers may spell it."""
-    found: dict[str, set[str]] = defaultdict(set)
-    for text in texts:
-        owner = ""
-        for match in _DEFINITION.finditer(text):
-            words = _WORD.findall(match["signature"] or "")
-            name = match["keyword"] or match["go"] or match["method"] or match["field"]
-            found[name].add(" ".join(["async"] * ("async " in match[0]) + words))
-            owner = name if "class " in match[0] else owner
-            if name in ("__init__", "constructor"):
-                found[owner].add(" ".join(words))
-            for parameter in re.findall(r"[(,]\s*\*{0,2}(\w+)(?=\s*[:=,)])", match["signature"] or ""):
-                found[parameter].add("")
-    return dict(found)
 
 
 class SourceChange:
@@ -53,12 +22,12 @@ class SourceChange:
         return list(self._texts())
 
     @cached_property
-    def _before(self) -> dict[str, set[str]]:
-        return _definitions(before for before, _ in self._files)
+    def _before(self) -> Definitions:
+        return Definitions([before for before, _ in self._files])
 
     @cached_property
-    def _after(self) -> dict[str, set[str]]:
-        return _definitions(after for _, after in self._files)
+    def _after(self) -> Definitions:
+        return Definitions([after for _, after in self._files])
 
     @cached_property
     def _deprecates(self) -> bool:
@@ -96,7 +65,7 @@ class SourceChange:
 
     def reshaped(self, name: str) -> bool:
         """It came, went, or takes other parameters."""
-        return self._before.get(name) != self._after.get(name)
+        return self._before.signatures(name) != self._after.signatures(name)
 
     def is_new_option(self, name: str) -> bool:
         """A new parameter with a default, which no caller had to start passing."""
@@ -156,4 +125,4 @@ def _is_respelled(before: str, after: str, old: str, new: str) -> bool:
     """Whether a line that defined the old name now defines the new one, and is otherwise the same."""
     lines = {"".join(line.split()) for line in after.split("\n")}
     gone = (line for line in before.split("\n") if old in line and "".join(line.split()) not in lines)
-    return any(old in _definitions([line]) and "".join(line.replace(old, new).split()) in lines for line in gone)
+    return any(old in Definitions([line]) and "".join(line.replace(old, new).split()) in lines for line in gone)

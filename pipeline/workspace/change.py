@@ -82,6 +82,11 @@ class Change:
 def merge_base(repository: Repository, base: str | None, tip: str) -> str:
     if (base := base or repository.default_branch) is None:
         raise PlanlockError("cannot tell which branch is the default one; name it with --base")
-    if found := repository.lines("merge-base", repository.commit(base), tip, ok=(0, 1)):
+    start, described = repository.commit(base), repository.read_object(tip)
+    if start == tip or (
+        described and f"\nparent {start}\n".encode() in described[2].partition(b"\nauthor ")[0] + b"\n"
+    ):
+        return start  # the usual cases need no further process
+    if found := repository.lines("merge-base", start, tip, ok=(0, 1)):
         return found[0]
     raise PlanlockError(f"{base} shares no history with this change; in a shallow clone, run `git fetch --unshallow`")

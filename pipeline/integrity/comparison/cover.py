@@ -63,9 +63,13 @@ class Index:
 
 class Comparison:
     def __init__(
-        self, old: list[Outcome], new: list[Outcome], unchanged: Callable[[], list[Outcome]], likeness: Likeness
+        self,
+        old: list[Outcome],
+        new: list[Outcome],
+        unchanged: Callable[[list[Entry]], list[Outcome]],
+        likeness: Likeness,
     ) -> None:
-        """`old` and `new` are the tests that differ; `unchanged` gives the others in the same files."""
+        """`old` and `new` are the tests that differ; `unchanged` gives others that may repeat a lost check."""
         self.old, self.likeness, self._unchanged = old, likeness, unchanged
         self.index, self._setups = Index(new, likeness), Setups(likeness)
         self._old_meanings = {obligation.meaning for test in old for obligation in test.obligations}
@@ -89,7 +93,7 @@ class Comparison:
             successors = self._successors(test) if entries else []
             missed += [(old, successors) for old in entries if not self._is_covered(old, successors, self.index)]
         if missed:
-            others = Index(self._unchanged(), self.likeness)
+            others = Index(self._unchanged([old for old, _ in missed]), self.likeness)
             missed = [(old, successors) for old, successors in missed if not self._is_covered(old, [], others)]
         return [self._nearest_miss(old, successors) for old, successors in missed]
 

@@ -1,13 +1,14 @@
 """What the suites share: a test that has been found but not yet evaluated."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from pipeline.integrity.definitions import WORD
 from pipeline.integrity.evaluation import library
 from pipeline.integrity.evaluation.evaluator import Evaluator, TooLargeError
 from pipeline.integrity.evaluation.scopes import Class, Closure
 from pipeline.integrity.evaluation.trace import Trace, site_of
+from pipeline.integrity.languages import is_test_file
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome
 from pipeline.integrity.syntax import Block
 from pipeline.integrity.terms import NONE, Term, op, term
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 STATEMENTS_PER_TEST = 50_000  # and one more for each byte of its file, so that a long table is never too long
 UNCOLLECTED = Guard("uncollected", NONE)
-_WORD = re.compile(r"[^\W\d][\w]*")
 
 Run = Callable[[Evaluator], object]
 
@@ -131,9 +131,9 @@ class Fingerprints:
         return (source, mark), linked
 
     def _find(self, module: "Module", find: Callable[[str], Term | None], text: str) -> tuple[object, list[Term]]:
-        words = set(_WORD.findall(text))
+        words = set(WORD.findall(text))
         found = {word: value for word in words if (value := find(word))}
-        for parent in module.parents:
+        for parent in module.parents if self._across_files else ():
             found |= {f"{word} ": value for word in words if (value := parent.suite.provided(parent, word))}
         return _split(found)
 
@@ -208,7 +208,7 @@ class Suite:
         }
 
     def _is_offered(self, module: "Module", name: str, value: Term) -> bool:
-        imported = value.kind == "import" and not module.resolve(value).live
+        imported = value.kind == "import" and (is_test_file(module.path) or not module.resolve(value).live)
         return not imported and value.kind != "ref" and not self.is_test_method(name, value)
 
 

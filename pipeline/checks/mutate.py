@@ -1,66 +1,79 @@
 """The mutation pass: which changed lines the tests would let break."""
 
 import time
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from textwrap import dedent
 
-from pipeline.core.findings import Finding, MutantResult, NotChecked
-from pipeline.core.layout import is_test_side
-from pipeline.core.parallel import side_by_side
+from pipeline.checks.mutating.result import MutationResult
+from pipeline.checks.mutating.targets import choose_targets
+from pipeline.core.digests import digest
+from pipeline.core.findings import MutantResult, NotChecked
 from pipeline.core.patterns import PathTest
-from pipeline.core.report import Report
-from pipeline.core.text import count
-from pipeline.mutation.mutants import Mutant, mutants_on
-from pipeline.mutation.oracle import Oracle
+from pipeline.core.text import count, listing
+from pipeline.mutation.engine import Assignment, judge_lines
+from pipeline.mutation.memory import engine_stamp
+from pipeline.mutation.mutants import Mutant
+from pipeline.mutation.verdicts import Verdict
 from pipeline.workspace.bench import Bench
+from pipeline.workspace.cache import Cached
 from pipeline.workspace.change import Change
 
-_OTHER_SOURCE = (".js", ".jsx", ".mjs", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".c", ".cc", ".cpp", ".pyx", ".rb")
 
-
-def mutate(bench: Bench, change: Change, seconds: float | None = None, skip: PathTest = lambda path: False) -> Report:
-    """Mutants that the time box leaves unrun are named, and the report is incomplete."""
-    report = Report()
-    if not (mutants := _plant(bench, change, report, skip)):
-        report.notes.append("there is nothing to mutate on the changed lines")
-        return report
-    oracle = Oracle(bench, change.head, sorted({mutant.path for mutant in mutants}))
+def mutate(
+    bench: Bench,
+    change: Change,
+    paths: Sequence[str] = (),
+    *,
+    seconds: float | None = None,
+    shard: tuple[int, int] = (1, 1),
+    withholds: PathTest = lambda path: False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> MutationResult:
+    """Mutants that `seconds` leaves unjudged are named, and the result is then an error."""
     deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-
-    def judge(mutant: Mutant) -> MutantResult | None:
-        return mutant.result(oracle.judge(mutant)) if time.monotonic() < deadline else None
-
-    results = side_by_side(judge, mutants, bench.workers)
-    report.mutants = list(filter(None, results))
-    report.findings = [survivor_finding(result) for result in report.mutants if result.escaped]
-    report.not_checked += [NotChecked(test, "red without a mutant, so set aside") for test in oracle.set_aside]
-    unjudged = Counter(
-        m.path for m, result in zip(mutants, results, strict=True) if not result or result.outcome == "error"
+    result = MutationResult(digest([change.base.id, change.head.id, sorted(paths)])[:16], shard)
+    finished = Cached("mutation", result.change, shard, bench.fingerprint, engine_stamp())
+    if saved := finished.load():
+        result = MutationResult.from_json(saved)
+        result.notes.append("nothing has changed since the last pass, so these are its verdicts")
+        return result
+    targets = choose_targets(bench, change, paths, withholds)
+    result.not_checked, result.notes = targets.not_checked, targets.notes
+    if not any(targets.lines.values()):
+        return result
+    judged = judge_lines(
+        bench, change.head, Assignment(targets.lines, targets.changed_tests, deadline, shard, progress)
     )
-    if unjudged:
-        cause = "the time ran out" if None in results else "the tests are flaky"
-        report.not_checked += [NotChecked(p, f"{count(n, 'mutant')} not judged: {cause}") for p, n in unjudged.items()]
-        report.error = f"{count(unjudged.total(), 'mutant')} could not be judged: {cause}"
-    return report
+    result.mutants = [_result(m, judged.verdicts[m]) for m in judged.mutants if m in judged.verdicts]
+    result.idle_tests = judged.idle_tests
+    result.not_checked += judged.not_checked
+    result.not_checked += [
+        NotChecked(t, f"{why} without a mutant, so set aside") for t, why in judged.set_aside.items()
+    ]
+    if judged.recalled:
+        result.notes.append(f"{count(judged.recalled, 'verdict')} of the last pass still stood, and did not run again")
+    if unjudged := [mutant for mutant in judged.mutants if mutant not in judged.verdicts]:
+        result.not_checked += _not_run(unjudged)
+        result.error = f"the time ran out with {count(len(unjudged), 'mutant')} not judged"
+    elif not (judged.set_aside and bench.shares_state):  # tests may be red only because a server is down just now
+        finished.save(result.to_json())
+    return result
 
 
-def _plant(bench: Bench, change: Change, report: Report, skip: PathTest) -> list[Mutant]:
-    mutants = []
-    for path, (_, entry) in change.files.items():
-        if not entry or not entry.is_file or is_test_side(path):
-            continue
-        if skip(path):
-            report.not_checked.append(NotChecked(path, "withheld, so not mutated"))
-        elif path.endswith(_OTHER_SOURCE) or (path.endswith(".py") and not bench.uses_pytest):
-            report.not_checked.append(NotChecked(path, "only Python that is tested with pytest is mutated"))
-        elif path.endswith(".py"):
-            try:
-                mutants += mutants_on(path, change.head.read(path) or b"", change.added_lines(path))
-            except (SyntaxError, UnicodeDecodeError) as error:
-                report.not_checked.append(NotChecked(path, f"cannot be read as UTF-8 Python: {error}"))
-    return mutants
+def _result(mutant: Mutant, verdict: Verdict) -> MutantResult:
+    before, after = (dedent(side.replace("\r\n", "\n")).strip("\n") for side in mutant.sides)
+    facts = mutant.patch, before, after.rstrip(), mutant.operator, verdict.killer, tuple(verdict.tests)
+    return MutantResult(mutant.path, mutant.line, verdict.outcome, *facts)
 
 
-def survivor_finding(result: MutantResult) -> Finding:
-    message = "no test runs this line" if result.outcome == "not-covered" else "the tests still pass with this edit"
-    fix = "add a test that fails on it"
-    return Finding("mutant-survived", message, result.path, result.line, None, result.before, result.after, fix)
+def _not_run(mutants: list[Mutant]) -> list[NotChecked]:
+    lines: dict[str, list[str]] = defaultdict(list)
+    for mutant in mutants:
+        lines[mutant.path].append(str(mutant.line))
+    return [
+        NotChecked(
+            path, f"{count(len(rows), 'mutant')} not judged in time, on lines {listing(dict.fromkeys(rows), 40)}"
+        )
+        for path, rows in lines.items()
+    ]

@@ -1,23 +1,103 @@
+import re
+import sys
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.cli import options
+from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 
+if TYPE_CHECKING:
+    from pipeline.checks.mutating.result import MutationResult
+    from pipeline.models.snapshot import Snapshot
+    from pipeline.workspace.bench import Bench
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
 
 @click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @options.change
+@click.option("--budget", metavar="TIME", help="End early after this long, such as 90s or 5m.")
+@click.option("--shard", metavar="K/N", default="1/1", help="Judge only the Kth of N shares.")
+@click.option("--merge", is_flag=True, help="Join the shards' results. PATHS are their JSON files.")
+@click.option("--strengthen", is_flag=True, help="Ask a model for tests that kill the survivors.")
 @options.python
+@options.policy
 @options.output_format
-def mutate(base: str | None, head: str | None, staged: bool, python: str | None) -> Report:
-    """Plant small faults on the changed lines, and list those that the tests do not notice."""
+def mutate(
+    paths: tuple[Path, ...],
+    base: str | None,
+    head: str | None,
+    staged: bool,
+    budget: str | None,
+    shard: str,
+    merge: bool,
+    strengthen: bool,
+    python: str | None,
+    policy: Path | None,
+) -> Report:
+    """Plant small faults on the changed lines, or in all of PATHS, and list those that the tests do not notice."""
     from pipeline.checks import mutate as mutation
     from pipeline.checks.bench import open_bench
+    from pipeline.checks.mutating.result import merge_shards
 
-    project = Project(Path.cwd())
+    if merge:
+        return merge_shards(paths).report()
+    seconds, share, project = _seconds(budget), _share(shard), Project(Path.cwd())
+    if strengthen and share[1] > 1:
+        raise PlanlockError("--strengthen works on a whole pass; leave out --shard")
     project.repository.keep_new_objects_out()
     change = Change.select(project.repository, base, head, staged=staged)
-    return mutation.mutate(open_bench(project, python), change)
+    files = [project.repository.relative(path) for path in paths]
+
+    def run(bench: "Bench", snapshot: "Snapshot | None" = None) -> "MutationResult":
+        withholds = snapshot.withholds if snapshot else lambda path: False
+        with _Counter() as progress:
+            return mutation.mutate(
+                bench, change, files, seconds=seconds, shard=share, withholds=withholds, progress=progress
+            )
+
+    if not strengthen:
+        return run(open_bench(project, python)).report()
+
+    from pipeline.stages.lone import Lone
+
+    return Lone(project, change, policy, None).strengthen(python, run)
+
+
+def _seconds(budget: str | None) -> float | None:
+    if budget is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([smh]?)", budget.strip().lower())):
+        raise PlanlockError(f"--budget is a time, such as 90s or 5m, and not {budget!r}")
+    return float(found[1]) * _UNITS[found[2]]
+
+
+def _share(shard: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)/(\d+)", shard)) or not 1 <= int(found[1]) <= int(found[2]):
+        raise PlanlockError(f"--shard is K/N with K from 1 to N, such as 2/4, and not {shard!r}")
+    return int(found[1]), int(found[2])
+
+
+class _Counter:
+    """Progress on stderr: one line that is rewritten on a terminal, and a line every few seconds elsewhere."""
+
+    def __enter__(self) -> "_Counter":
+        self._is_live, self._shown_at = sys.stderr.isatty(), time.monotonic()
+        return self
+
+    def __call__(self, done: int, total: int) -> None:
+        if self._is_live:
+            click.echo(f"\rjudged {done:,} of {total:,} mutants", nl=False, err=True)
+        elif time.monotonic() - self._shown_at > 3:
+            self._shown_at = time.monotonic()
+            click.echo(f"judged {done:,} of {total:,} mutants", err=True)
+
+    def __exit__(self, *_: object) -> None:
+        click.echo("\r\033[K" * self._is_live, nl=False, err=True)

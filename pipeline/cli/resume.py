@@ -39,7 +39,9 @@ def resume(
     record.claim()
     state = State.load(record.journal)
     if state.command != "run":
-        raise PlanlockError(f"{record.id} is a review, which has nothing to resume; run `planlock review` again")
+        raise PlanlockError(
+            f"{record.id} is not a whole run, so it has nothing to resume; run `planlock {state.command}` again"
+        )
     state.python = python or state.python
     state.policy = str(policy.absolute()) if policy else state.policy
     state.budget = state.budget if budget is None else budget

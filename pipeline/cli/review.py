@@ -18,8 +18,8 @@ def review(
     base: str | None, head: str | None, staged: bool, budget: float | None, python: str | None, policy: Path | None
 ) -> Report:
     """Have every allowed maker's model review a change. Only a finding that a test confirms blocks."""
-    from pipeline.stages.lone_review import review_alone
+    from pipeline.stages.lone import Lone
 
     project = Project(Path.cwd())
     project.repository.keep_new_objects_out()
-    return review_alone(project, Change.select(project.repository, base, head, staged=staged), policy, python, budget)
+    return Lone(project, Change.select(project.repository, base, head, staged=staged), policy, budget).review(python)

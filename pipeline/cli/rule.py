@@ -29,7 +29,7 @@ def rule(run: str, finding: str, reason: str | None, accept: bool, reject: bool)
     record.claim()
     state = State.load(record.journal)
     if state.command != "run":
-        raise PlanlockError(f"{record.id} is a review; only a run's findings are ruled on")
+        raise PlanlockError(f"{record.id} came from `planlock {state.command}`; only a run's findings are ruled on")
     state.restart_stage(record.journal)
     concern = decide(state, finding, reason or "it is right", accept=accept)
     state.stage = stage.name if (stage := next_stage(state)) else "done"

@@ -43,6 +43,14 @@ class MutantResult:
     patch: str
     before: str
     after: str
+    operator: str = ""
+    killed_by: str | None = None
+    tests: tuple[str, ...] = ()  # for a survivor, those that ran its line
+    explanation: str | None = None  # why a survivor does not matter
+
+    @property
+    def id(self) -> str:
+        return digest(self.patch)[:10]
 
     @property
     def escaped(self) -> bool:

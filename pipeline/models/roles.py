@@ -30,8 +30,8 @@ class Roles:
 
 
 def assign_roles(policy: Policy, chosen: RoleSettings) -> Roles:
-    planner = _named(policy, chosen.planner) if chosen.planner else one_per_maker(policy)[0]
-    implementer = _named(policy, chosen.implementer) if chosen.implementer else planner
+    author = planner(policy, chosen)
+    implementer = _named(policy, chosen.implementer) if chosen.implementer else author
     candidates = reviewers(policy, chosen)
 
     def outside(author: Role) -> list[Role]:
@@ -40,7 +40,11 @@ def assign_roles(policy: Policy, chosen: RoleSettings) -> Roles:
         fix = "name another maker's in roles.reviewers" if chosen.reviewers else "allow a second maker in the policy"
         raise RefusedError(f"every reviewer is made by {author.maker}, like {author}, whose work it judges; {fix}")
 
-    return Roles(planner, implementer, outside(planner)[0], outside(implementer))
+    return Roles(author, implementer, outside(author)[0], outside(implementer))
+
+
+def planner(policy: Policy, chosen: RoleSettings) -> Role:
+    return _named(policy, chosen.planner) if chosen.planner else one_per_maker(policy)[0]
 
 
 def reviewers(policy: Policy, chosen: RoleSettings) -> list[Role]:

@@ -1,76 +1,65 @@
-"""The mutants on chosen lines of a file."""
+"""A mutant: one small edit to one file."""
 
-import difflib
 import io
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-import tree_sitter_python
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-from pipeline.core.findings import MutantOutcome, MutantResult
-from pipeline.mutation.operators import variants
-
-_WRAPPER = "if 1:\n"  # lets an indented method parse alone, with its indentation kept
+from pipeline.core.digests import digest
+from pipeline.mutation.syntax import Source, whole
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mutant:
-    path: str
-    line: int
-    original: list[str]
-    mutated: list[str]
+    source: Source
+    start: int  # bytes
+    end: int
+    text: str
+    operator: str
+    function: tuple[str, Node] | None  # None if the edit takes effect during import
+    tripwire: tuple[int, int, str] | None = None  # another edit, which ends any program that gets this far
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @cached_property
+    def line(self) -> int:
+        return self.source.content.count(b"\n", 0, self.start) + 1
 
     @property
     def content(self) -> bytes:
-        return "".join(self.mutated).encode()
+        return self.source.content[: self.start] + self.text.encode() + self.source.content[self.end :]
 
-    def result(self, outcome: MutantOutcome) -> MutantResult:
-        rows = list(difflib.unified_diff(self.original, self.mutated, f"a/{self.path}", f"b/{self.path}"))
-        patch = "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
-        before, after = (" ".join(row[1:].strip() for row in rows[2:] if row[0] == sign) for sign in "-+")
-        return MutantResult(self.path, self.line, outcome, patch, before, after)
+    @cached_property
+    def key(self) -> str:
+        """The same after edits to other functions of the file."""
+        name, offset = (self.function[0], whole(self.function[1]).start_byte) if self.function else ("", 0)
+        context = self.source.digests[name] if name else digest(self.source.digests)
+        namesakes = [node.id for other, node in self.source.functions if other == name]
+        which = namesakes.index(self.function[1].id) if self.function else 0
+        return digest([self.path, name, which, context, self.start - offset, self.end - offset, self.text])[:16]
 
+    @cached_property
+    def sides(self) -> tuple[str, str]:
+        """The whole lines that it touches, before and after."""
+        content = self.source.content
+        head = content[content.rfind(b"\n", 0, self.start) + 1 : self.start].decode()
+        tail = content[self.end : (content.find(b"\n", self.end) + 1 or len(content))].decode()
+        return head + content[self.start : self.end].decode() + tail, head + self.text + tail
 
-def mutants_on(path: str, content: bytes, wanted: set[int]) -> list[Mutant]:
-    lines = _lines(content.decode())
-    mutants = []
-    for statement in _statements(Parser(Language(tree_sitter_python.language())).parse(content).root_node):
-        start, end = statement.start_point.row, statement.end_point.row + 1
-        if wanted.isdisjoint(range(start + 1, end + 1)):
-            continue
-        wrapper = _WRAPPER if lines[start][0].isspace() else ""
-        code = wrapper + "".join(lines[start:end])
-        for variant in dict.fromkeys(variants(code)):
-            if variant == code or not variant.startswith(wrapper) or (_compiles(code) and not _compiles(variant)):
-                continue
-            mutated = [*lines[:start], *_lines(variant[len(wrapper) :]), *lines[end:]]
-            line = next((n for n in range(start, end) if lines[n : n + 1] != mutated[n : n + 1]), end - 1) + 1
-            if line in wanted and "pragma: no mutate" not in lines[line - 1]:
-                mutants.append(Mutant(path, line, lines, mutated))
-    return mutants
+    @property
+    def patch(self) -> str:
+        lines, (before, after) = _lines(self.source.content.decode()), map(_lines, self.sides)
+        first = max(self.line - 4, 0)
+        above, below = lines[first : self.line - 1], lines[self.line - 1 + len(before) :][:3]
+        rows = [f" {row}" for row in above] + [f"-{row}" for row in before] + [f"+{row}" for row in after]
+        rows += [f" {row}" for row in below]
+        old, new = (f"{first + 1},{len(above) + len(side) + len(below)}" for side in (before, after))
+        body = "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
+        return f"--- a/{self.path}\t\n+++ b/{self.path}\t\n@@ -{old} +{new} @@\n{body}"
 
 
 def _lines(text: str) -> list[str]:
     return list(io.StringIO(text, newline="\n"))
-
-
-def _statements(block: Node) -> Iterator[Node]:
-    """Top-level statements, and those of classes: parsing only these keeps a large file quick."""
-    for statement in block.named_children:
-        definition = statement.child_by_field_name("definition") or statement
-        body = definition.child_by_field_name("body")
-        if definition.type == "class_definition" and body and body.start_point.row > definition.start_point.row:
-            yield from _statements(body)
-        elif statement.type != "comment":
-            yield statement
-
-
-def _compiles(code: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code.encode(), "<mutant>", "exec", dont_inherit=True)
-    except SyntaxError:
-        return False
-    return True

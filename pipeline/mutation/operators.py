@@ -1,26 +1,43 @@
 """mutmut's operators: the one home of mutmut and libcst."""
 
-from collections.abc import Iterator
+import runpy
+from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 import libcst as cst
-from mutmut.mutation.mutators import mutation_operators
+
+_TYPE_FIRST = ("cast", "TypeVar", "NewType", "ParamSpec")  # their first argument is only an annotation
 
 
-def variants(code: str) -> Iterator[str]:
-    """The code with one fault planted, for each fault that an operator knows. A SyntaxError if it cannot be read."""
+def _load_table() -> list[tuple[type, str, Callable[[Any], Iterable[cst.CSTNode]]]]:
+    """By path, since importing the package would also load mutmut's own runner and settings."""
+    package = find_spec("mutmut")
+    assert package and package.origin
+    return list(runpy.run_path(str(Path(package.origin).parent / "mutation" / "mutators.py"))["mutation_operators"])
+
+
+_OPERATORS = _load_table()
+
+
+def variants(code: str, *, is_statement: bool) -> Iterator[tuple[str, str]]:
+    """Each (operator, code with its fault) for one statement or expression. A SyntaxError if it cannot be read."""
     try:
-        module = cst.parse_module(code)
+        module = cst.parse_module(code if is_statement else f"({code},)")
     except cst.ParserSyntaxError as error:
         raise SyntaxError(error.message) from None
     for node in _nodes(module):
-        for kind, _, operator in mutation_operators:
+        for kind, name, operator in _OPERATORS:
             for replacement in operator(node) if isinstance(node, kind) else ():
-                yield cst.ensure_type(module.deep_replace(node, replacement), cst.Module).code
+                mutated = cst.ensure_type(module.deep_replace(node, replacement), cst.Module).code
+                yield name, mutated if is_statement else mutated[1:-2]
 
 
 def _nodes(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    is_docstring = isinstance(node, cst.Expr) and isinstance(node.value, cst.BaseString)
-    if not is_docstring and not isinstance(node, cst.Annotation):
+    if isinstance(node, cst.Call) and getattr(getattr(node.func, "attr", node.func), "value", None) in _TYPE_FIRST:
+        yield from (inner for argument in node.args[1:2] for inner in _nodes(argument))
+    elif not isinstance(node, cst.Annotation | cst.BaseParenthesizableWhitespace):
         yield node
         for child in node.children:
             yield from _nodes(child)

@@ -16,14 +16,16 @@ def render(report: Report) -> str:
         rulings = [f"{r.finding} **{r.status}** {_span(r.title)} {_span(r.reason)}" for r in run.rulings]
         blocks += _section("Findings and rulings", rulings)
     blocks += [_fenced(report.story)] if report.story else []
-    for finding in report.findings:
+    shown, hidden = phrases.within_cap(report.findings)
+    for finding in shown:
         blocks.append(f"### {phrases.level(finding)}: {finding.rule} {_span(phrases.place(finding))}")
         blocks.append(_span(finding.message))
         blocks += [_fenced("\n".join(lines), "diff")] if (lines := phrases.edit_lines(finding)) else []
         blocks += [_fenced(finding.evidence)] if finding.evidence else []
         if remark := finding.explanation or finding.fix:
             blocks.append(f"{'Reason' if finding.explanation else 'Fix'}: {_span(remark)}")
-    blocks += [f"Mutants: {phrases.mutant_tally(report)}"] if report.mutants else []
+    blocks += [phrases.more_survivors(hidden)] if hidden else []
+    blocks += [f"Mutants: {phrases.mutant_tally(report.mutants)}"] if report.mutants else []
     blocks += _section("Notes", [_span(note) for note in report.notes])
     blocks += _section("Not checked", [f"{_span(item.path)} {_span(item.reason)}" for item in report.not_checked])
     return printable("\n\n".join(blocks + _section("Next", [_span(command) for command in report.next])))

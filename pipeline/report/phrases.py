@@ -20,6 +20,16 @@ def edit_lines(finding: Finding) -> list[str]:
     return [f"{sign} {line}" for sign, text in sides for line in (text or "").splitlines()]
 
 
+def within_cap(findings: list[Finding], most_survivors: int = 12) -> tuple[list[Finding], int]:
+    """Survivors come ranked, and only the first are shown. Also gives how many lines that leaves out."""
+    hidden = set([finding for finding in findings if finding.rule == "mutant-survived"][most_survivors:])
+    return [finding for finding in findings if finding not in hidden], len(hidden)
+
+
+def more_survivors(lines: int) -> str:
+    return f"... and survivors on {count(lines, 'more line')}; `--format json` has them all"
+
+
 def headline(report: Report) -> str:
     levels = Counter(map(level, report.findings))
     nouns = {"error": "blocking finding", "warning": "warning", "explained": "explained finding"}
@@ -28,8 +38,8 @@ def headline(report: Report) -> str:
     return report.verdict + (f": {', '.join(parts)}" if parts else "")
 
 
-def mutant_tally(report: Report) -> str:
-    outcomes = Counter(mutant.outcome for mutant in report.mutants)
+def mutant_tally(mutants: list[MutantResult]) -> str:
+    outcomes = Counter(mutant.outcome for mutant in mutants)
     return ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(outcomes.items()))
 
 

@@ -24,11 +24,13 @@ def render(report: Report) -> str:
     """A run's verdict fits one screen, so its warnings take a line each; `planlock show` has the rest."""
     lines = [printable(report.story), ""] if report.story else []
     brief = report.run is not None and not report.in_full
-    for finding in report.blockers[:2] if brief else report.findings:
+    shown, hidden = (report.blockers[:2], 0) if brief else phrases.within_cap(report.findings)
+    for finding in shown:
         lines += [*finding_lines(finding), ""]
+    lines += [phrases.more_survivors(hidden)] if hidden else []
     body = _run_lines(report, report.run) if report.run else []
     body += report.notes
-    body += [f"mutants: {phrases.mutant_tally(report)}"] if report.mutants and not report.run else []
+    body += [f"mutants: {phrases.mutant_tally(report.mutants)}"] if report.mutants and not report.run else []
     unchecked = [f"{item.path}: {item.reason}" for item in report.not_checked]
     body += _rows("Not checked", unchecked, _MOST_ROWS if brief else 30)
     lines += map(printable, body)
@@ -63,8 +65,10 @@ def _run_lines(report: Report, run: RunSummary) -> list[str]:
     explained = [f"{f.path} {f.message}: {f.explanation}" for f in report.findings if f.explanation]
     lines += _rows("Explained changes", explained, _MOST_ROWS)
     if report.mutants:
-        survivors = [f"{m.path}:{m.line} {phrases.short_edit(m)}" for m in report.mutants if m.escaped]
-        title = f"Mutants: {phrases.mutant_tally(report)}"
+        survivors = [
+            f"{m.path}:{m.line} {phrases.short_edit(m)}" for m in report.mutants if m.escaped and not m.explanation
+        ]
+        title = f"Mutants: {phrases.mutant_tally(report.mutants)}"
         lines += _rows(title, survivors, _MOST_ROWS) or [title]
     lines.append(f"Cost: {phrases.spent(run.spending)}")
     return lines + ([f"Branch: {run.branch}"] if run.branch else [])

@@ -13,7 +13,7 @@ from pipeline.stages.plan_format import Plan
 
 
 class State(BaseModel):
-    command: Literal["run", "review"] = "run"
+    command: Literal["run", "review", "mutate"] = "run"
     task: str
     base: str
     tier: Literal["standard", "hard"] = "standard"

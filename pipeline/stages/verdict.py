@@ -1,10 +1,9 @@
 """A run's report, from its journal alone."""
 
 import shlex
-from dataclasses import replace
 
 from pipeline.checks.concerns import Concern
-from pipeline.checks.mutate import survivor_finding
+from pipeline.checks.mutating.findings import ranked, survivor_findings
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import CriterionResult, Report, RulingResult, RunSummary
 from pipeline.record.ledger import spending
@@ -16,7 +15,10 @@ from pipeline.stages.state import State
 def report_of(record: Record, *, own: bool = False) -> Report:
     """`own` is for the process that has just ended the sitting, and still holds the run."""
     journal, state = record.journal, State.load(record.journal)
-    report = Report(mutants=state.mutants, findings=[*state.findings, *state.plan_problems])
+    report = Report(
+        mutants=ranked(state.mutants) + [m for m in state.mutants if not m.escaped],
+        findings=[*state.findings, *state.plan_problems],
+    )
     marks = [event for event in journal.events if event.kind in ("sitting", "end")]
     if not own and record.holder():
         report.error = "it is still running"
@@ -26,7 +28,7 @@ def report_of(record: Record, *, own: bool = False) -> Report:
         report.error, report.refused = marks[-1].data["error"], marks[-1].data["refused"]
     report.paused = state.stage != "done"
     report.findings += [_as_finding(concern, record, state) for concern in _unsettled(state, report)]
-    report.findings += [replace(survivor_finding(m), blocking=False) for m in state.mutants if m.escaped]
+    report.findings += survivor_findings(state.mutants, blocking=state.command == "mutate")
     report.not_checked = list(dict.fromkeys(item for items in state.not_checked.values() for item in items))
     criteria = _criteria(state)
     manual = [c for c in criteria if not c.checks and state.proved]

@@ -1,6 +1,7 @@
 """Declared commands whose results are kept: generators, and the installer of approved dependencies."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline.core.errors import PlanlockError
@@ -23,7 +24,7 @@ def run_action(bench: Bench, tree: Tree, action: Action) -> tuple[Finished, dict
 
     with bench.copy_of(tree) as copy:
         before = outputs(copy)
-        ended = bench.execute(copy, action.command)
+        ended = bench.execute(bench.job(copy, action.command))
         after = outputs(copy) if ended.ok else before
     return ended, {path: after.get(path) for path in sorted(before | after) if before.get(path) != after.get(path)}
 
@@ -38,6 +39,8 @@ def install_packages(bench: Bench, packages: list[str], target: Path) -> None:
         for name in ("project", "home", "tmp"):
             (room / name).mkdir()
         variables = {name: os.environ[name] for name in setup.pass_env if name in os.environ}
-        ended = bench.execute(Copy(room), argv, variables, installing_into=target)
+        job = bench.job(Copy(room), argv, variables)
+        readable, writable = [*job.readable, "/etc/resolv.conf"], [*job.writable, str(target)]
+        ended = bench.execute(replace(job, readable=readable, writable=writable, network=True))
     if not ended.ok:
         raise PlanlockError(f"setup.command could not install {', '.join(packages)}: {key_line(ended.output)}")

@@ -1,17 +1,13 @@
 """How the suite stood before a change. A broken baseline is an error, never a pass."""
 
-import json
 import re
-import tempfile
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
-from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
-from pipeline.core.layout import cache_folder
 from pipeline.core.text import count, listing, one_line
 from pipeline.workspace.bench import Bench
+from pipeline.workspace.cache import Cached
 from pipeline.workspace.outcomes import SuiteRun
 from pipeline.workspace.trees import Tree
 
@@ -57,20 +53,16 @@ class Baseline:
 
 
 def baseline_of(bench: Bench, tree: Tree) -> Baseline:
-    saved = cache_folder() / "baselines" / f"{digest([tree.id, bench.fingerprint])}.json"
-    if saved.is_file():
-        return Baseline(**json.loads(saved.read_bytes()))
+    saved = Cached("baselines", tree.id, bench.fingerprint)
+    if known := saved.load():
+        return Baseline(**known)
     run = bench.run_suite(tree)
     require_healthy(run, "the base")
     baseline = Baseline(
         run.having("passed"), run.red, run.flaky, run.having("skipped"), run.patched, run.plugins, run.seconds
     )
-    shared = bench.settings.sandbox
-    if not (run.red and (shared.ports or shared.sockets)):  # they may be red only because a server is down just now
-        saved.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=saved.parent, delete=False) as draft:
-            json.dump(asdict(baseline), draft)
-        Path(draft.name).replace(saved)
+    if not (run.red and bench.shares_state):  # they may be red only because a server is down just now
+        saved.save(asdict(baseline))
     return baseline
 
 

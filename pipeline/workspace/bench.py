@@ -1,6 +1,7 @@
 """Where repository code runs: always in a throwaway copy, in the sandbox, with an allowlisted environment."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -41,10 +42,14 @@ class Bench:
         return not self.settings.tests.command
 
     @property
+    def shares_state(self) -> bool:
+        """Whether runs share a database or a folder, through which they could fail each other."""
+        return bool(self.settings.sandbox.ports or self.settings.sandbox.sockets or self.settings.sandbox.write)
+
+    @property
     def workers(self) -> int:
-        """Runs that share a database or a folder would fail each other."""
-        shared = self.settings.sandbox
-        return 1 if shared.ports or shared.sockets or shared.write else os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        return 1 if self.shares_state else cores or 1
 
     def run_tests(
         self, tree: Tree, overlay: Edits | None = None, ids: Iterable[str] | None = None, **options: Any
@@ -59,7 +64,7 @@ class Bench:
                 copy,
                 request,
                 self.settings.tests,
-                lambda argv, env: self.execute(copy, argv, env, timeout=request.timeout),
+                lambda argv, env: self.execute(self.job(copy, argv, env), request.timeout),
             )
         if self._output_is_withheld:
             run.outcomes = {test: replace(result, detail=_WITHHELD_OUTPUT) for test, result in run.outcomes.items()}
@@ -76,7 +81,7 @@ class Bench:
 
     def run_declared(self, tree: Tree, argv: Sequence[str]) -> Finished:
         with self.copy_of(tree) as copy:
-            return self.execute(copy, argv)
+            return self.execute(self.job(copy, argv))
 
     @contextmanager
     def copy_of(self, tree: Tree, overlay: Edits | None = None) -> Iterator[Copy]:
@@ -87,32 +92,22 @@ class Bench:
         ) as copy:
             yield copy
 
-    def execute(
-        self,
-        copy: Copy,
-        argv: Sequence[str],
-        env: dict[str, str] | None = None,
-        *,
-        timeout: float | None = None,
-        installing_into: Path | None = None,
-    ) -> Finished:
-        command = [word.replace("{python}", str(self.interpreter.executable)) for word in argv]
+    def execute(self, job: Job, timeout: float | None = None) -> Finished:
+        ended = self.sandbox.run(job, timeout or self.settings.tests.timeout)
+        output = _WITHHELD_OUTPUT if self._output_is_withheld else ended.output.replace(f"{job.cwd}/", "")
+        return replace(ended, output=output)
+
+    def job(self, copy: Copy, argv: Sequence[str], env: dict[str, str] | None = None) -> Job:
         wider = self.settings.sandbox
-        readable = [*system_paths(network=bool(installing_into)), *self._readable, *map(self._place, wider.read)]
-        writable = [copy.room, *map(self._place, wider.write), *filter(None, [installing_into])]
-        job = Job(
-            command,
+        return Job(
+            [word.replace("{python}", str(self.interpreter.executable)) for word in argv],
             str(copy.root),
             {**self._environment(copy), **(env or {})},
-            [str(path) for path in readable],
-            [str(path) for path in writable],
+            [str(path) for path in (*self._readable, *map(self._place, wider.read))],
+            [str(path) for path in (copy.room, *map(self._place, wider.write))],
             list(wider.ports),
             [str(self._place(path)) for path in wider.sockets],
-            network=bool(installing_into),
         )
-        ended = self.sandbox.run(job, timeout or self.settings.tests.timeout)
-        output = _WITHHELD_OUTPUT if self._output_is_withheld else ended.output.replace(f"{copy.root}/", "")
-        return replace(ended, output=output)
 
     def require_runner(self) -> None:
         if not self.uses_pytest and not any("{junit}" in word for word in self.settings.tests.command):
@@ -131,16 +126,9 @@ class Bench:
         stamps = [(str(file), file.lstat().st_mtime_ns) for file in (*built, *sorted(runners.INSIDE.glob("*.py")))]
         python = [str(self.interpreter.executable), self.interpreter.version, self.interpreter.distributions]
         settings = [asdict(self.settings.tests), asdict(self.settings.sandbox), self._passed_variables]
-        return digest(
-            [
-                stamps,
-                python,
-                self._own_code,
-                settings,
-                self.sandbox.name,
-                self.withholding and self.withholding.patterns,
-            ]
-        )
+        added = sorted(path.name for path in self.added_packages.iterdir()) if self.added_packages else []
+        withheld = self.withholding.patterns if self.withholding else None
+        return digest([stamps, python, self._own_code, added, settings, self.sandbox.name, withheld])
 
     @property
     def _output_is_withheld(self) -> bool:
@@ -167,7 +155,14 @@ class Bench:
     def _readable(self) -> list[Path]:
         packages = [self.repository.root / folder for folder in self._extras.node_modules]
         programs = [path for program in self._programs for path in program_paths(program)]
-        return [runners.INSIDE, *self.interpreter.readable, *programs, *packages, *filter(None, [self.added_packages])]
+        return [
+            *system_paths(),
+            runners.INSIDE,
+            *self.interpreter.readable,
+            *programs,
+            *packages,
+            *filter(None, [self.added_packages]),
+        ]
 
     @cached_property
     def _passed_variables(self) -> dict[str, str]:

@@ -125,6 +125,13 @@ class Repository:
         own = [name for name in branches if not name.startswith("refs/heads/planlock/")]
         return own[0] if len(own) == 1 else None
 
+    def relative(self, path: Path) -> str:
+        """A path that the user typed, as git names it."""
+        absolute = path.absolute().parent.resolve() / path.name if path.is_symlink() else path.resolve()
+        if not absolute.is_relative_to(self.root):
+            raise PlanlockError(f"{path} is outside this repository")
+        return absolute.relative_to(self.root).as_posix()
+
     def read_working_file(self, path: str) -> bytes | None:
         file = self.root / path
         return file.read_bytes() if not self.bare and file.is_file() else None

@@ -20,7 +20,8 @@ class Request:
     timeout: float | None = None
     stubs: tuple[str, ...] = ()  # dotted names to stand in for if they are missing; "*" is any that a check imports
     watch_files: bool = False
-    trace: tuple[str, ...] = ()  # files whose executed lines are wanted, by test
+    trace_lines: bool = False
+    most_memory: int | None = None  # bytes
     set_aside: tuple[str, ...] = ()
 
 
@@ -39,7 +40,8 @@ class SuiteRun:
     written: list[str] = field(default_factory=list)
     plugins: list[str] = field(default_factory=list)  # its files that pytest loaded as plugins
     patched: dict[str, str] = field(default_factory=dict)  # a name in the runner -> the file that replaced it
-    lines: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # file -> line -> tests; "" is import time
+    lines: dict[str, list[int]] = field(default_factory=dict)  # those that ran in a test, by file
+    peak_memory: int = 0
 
     def having(self, *statuses: Status) -> list[str]:
         return [test for test, outcome in self.outcomes.items() if outcome.status in statuses]

@@ -16,7 +16,7 @@ OPENINGS = {
     "You raised the blocker": "rebut",
     "You are the implementer": "implement",
     "You are reviewing a change": "review_diff",
-    "You are the planner. The implementation": "strengthen",
+    "You are strengthening": "strengthen",
 }
 
 

@@ -1,6 +1,5 @@
 """`planlock lock`: proves checks that were written elsewhere, and commits just those files."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,7 +39,7 @@ def lock_files(
     carried = {path: so_far.head.entries.get(path) for found in replaced for path in found.lock.files}
     files = {path: entry for path, entry in carried.items() if entry} | files
     start = Tree.of_commit(repository, _first_version(replaced, so_far) or head)
-    changeable = [_relative(repository, path) for path in subjects] + [p for f in replaced for p in f.lock.subjects]
+    changeable = [repository.relative(path) for path in subjects] + [p for f in replaced for p in f.lock.subjects]
     proof = prove_red(bench, start.edited(_surroundings(replaced, so_far) | files), sorted(files), subjects=changeable)
     lock = replace(
         proof.lock,
@@ -69,18 +68,11 @@ def _branch_to_commit_on(repository: Repository) -> str:
     return branch
 
 
-def _relative(repository: Repository, path: Path) -> str:
-    absolute = Path(os.path.normpath(path.absolute().parent.resolve() / path.name))
-    if not absolute.is_relative_to(repository.root):
-        raise PlanlockError(f"{path} is outside this repository")
-    return absolute.relative_to(repository.root).as_posix()
-
-
 def _checked_out_files(repository: Repository, given: list[Path]) -> dict[str, Entry]:
     entries = Tree.of_checkout(repository).entries
     files: dict[str, Entry] = {}
     for path in given:
-        name = _relative(repository, path)
+        name = repository.relative(path)
         found = {file: entry for file, entry in entries.items() if selects(name, file) and entry.is_file}
         if not found:
             why = "is ignored by git, empty or a link" if path.exists() else "does not exist"

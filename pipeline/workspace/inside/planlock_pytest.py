@@ -9,9 +9,9 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
+from planlock_launch import Steady, enter_project, limit_memory, peak_memory, read_request
 from planlock_stubs import Stubs, is_stub
 from planlock_watch import FileWatch, LineTrace, RunnerWatch
-from sitecustomize import redirect_imports
 
 _MOST_DETAIL = 6000
 _WORSE = ["passed", "skipped", "error", "failed"]
@@ -19,11 +19,10 @@ _WORSE = ["passed", "skipped", "error", "failed"]
 _write, _dumps = os.write, json.JSONEncoder().encode
 
 
-class Recorder:
+class Recorder(Steady):
     def __init__(self, request: dict[str, Any]) -> None:
+        super().__init__(maxfail=int(request["stop_at_first_failure"]))
         self.request = request
-        self.root = os.getcwd()
-        self.room = os.path.dirname(self.root)
         self.results = os.open(request["results"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.process = os.getpid()
         self.files = sorted({target.split("::")[0] for target in request["ids"] or ()})
@@ -31,36 +30,19 @@ class Recorder:
         self.runner_watch = RunnerWatch(self.root)
         self.stubs = Stubs(self.root, self.files, request["stubs"])
         self.file_watch = FileWatch(self.root) if request["watch_files"] else None
-        self.trace = LineTrace(self.root, request["trace"]) if request["trace"] else None
+        self.trace = LineTrace(self.root) if request["trace_lines"] else None
 
     def emit(self, **event: Any) -> None:
         if os.getpid() == self.process:  # a test may fork
             _write(self.results, _dumps(event).encode() + b"\n")
-
-    def plain(self, text: str) -> str:
-        """Without the copy's own location, which differs from run to run."""
-        return text.replace(self.root + os.sep, "").replace(self.root, ".").replace(self.room, "")
 
     def detail(self, report: Any) -> str:
         text = self.plain("\n".join([report.longreprtext, *(f"{title}\n{text}" for title, text in report.sections)]))
         text = text if len(text) <= _MOST_DETAIL else self.plain(report.longreprtext)
         return text[-_MOST_DETAIL:]
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
-        early_config.known_args_namespace.cov_source = []  # coverage only slows us, and takes the trace function
-        self.runner_watch.start(early_config.pluginmanager)
-        yield
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
-        # One process, so that we watch the one that runs the tests; and one order, so that runs compare.
-        overrides = {"numprocesses": 0, "dist": "no", "randomly_seed": 0, "stepwise": False, "usepdb": False}
-        for option, value in overrides.items():
-            if hasattr(config.option, option):
-                setattr(config.option, option, value)
-        config.option.maxfail = int(self.request["stop_at_first_failure"])
-        yield
+    def before_project_code(self, config: Any) -> None:
+        self.runner_watch.start(config.pluginmanager)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
@@ -85,7 +67,7 @@ class Recorder:
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.current[nodeid] = {"status": None, "detail": ""}
         if self.trace:
-            self.trace.begin(self.plain(nodeid))
+            self.trace.begin()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -105,7 +87,7 @@ class Recorder:
 
     def finish(self, completed: bool) -> None:
         self.runner_watch.check_all()
-        facts = {"stubbed": self.stubs.made, **self.runner_watch.facts()}
+        facts = {"stubbed": self.stubs.made, "peak_memory": peak_memory(), **self.runner_watch.facts()}
         facts.update(self.file_watch.facts() if self.file_watch else {})
         self.emit(facts={**facts, "lines": self.trace.facts() if self.trace else {}, "finished": completed})
 
@@ -121,17 +103,14 @@ def _ways_to_name(test: str) -> list[str]:
 
 
 def main() -> None:
-    with open(sys.argv[1]) as file:
-        request = json.load(file)
-    os.unlink(sys.argv.pop(1))
+    request = read_request()
     recorder = Recorder(request)
-    redirect_imports()
-    sys.path.insert(0, recorder.root)  # as `python -m pytest` does
-    options = [f"--rootdir={recorder.root}", "--continue-on-collection-errors", "--tb=short", "--color=no", "-q"]
+    if request["most_memory"]:
+        limit_memory(request["most_memory"])
+    enter_project()
     existing = [file for file in recorder.files if os.path.exists(file)]
     nothing_to_run = recorder.files and not existing
-    sys.argv[:] = ["pytest", *request["args"], *options, *existing]
-    code = 5 if nothing_to_run else pytest.main(sys.argv[1:], plugins=[recorder])
+    code = 5 if nothing_to_run else recorder.run_pytest([*request["args"], "--tb=short", *existing])
     recorder.finish(code in (0, 1, 5) or (code == 2 and request["stop_at_first_failure"]))
     sys.stdout.flush()
     os._exit(0)  # a thread that a test left running must not hold us until the timeout

@@ -9,7 +9,7 @@ import unittest.case
 from types import FrameType, FunctionType
 from typing import Any
 
-_RUNNER = ("pytest", "_pytest", "pluggy", "planlock_pytest", "planlock_watch", "__main__")
+_RUNNER = ("pytest", "_pytest", "pluggy", "planlock_launch", "planlock_watch", "__main__")
 # Checked at every report, since a patch here could be undone before the session ends.
 _ESSENTIAL = ("pytest", "_pytest.runner", "_pytest.reports", "_pytest.unittest", unittest.case.__name__)
 _ESSENTIAL_CLASSES = ("CallInfo", "TestReport", "BaseReport", "Function", "TestCaseFunction", "TestCase", "_Outcome")
@@ -136,25 +136,23 @@ class FileWatch:
 
 
 class LineTrace:
-    def __init__(self, root: str, paths: list[str]) -> None:
-        self.files = {os.path.join(root, path): path for path in paths}
-        self.hits: set[tuple[str, int, str]] = set()
-        self.begin("")
+    """The lines that tests run in the project's functions."""
 
-    def begin(self, test: str) -> None:
-        self.test = test
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.lines: dict[str, set[int]] = {}
+
+    def begin(self) -> None:
         sys.settrace(self._trace)
         threading.settrace(self._trace)
 
     def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
-        if (path := self.files.get(frame.f_code.co_filename)) is None:
+        if (path := inside(self.root, frame.f_code.co_filename)) is None or frame.f_code.co_name == "<module>":
             return None
-        self.hits.add((path, frame.f_lineno, self.test))
+        if event == "line":
+            self.lines.setdefault(path, set()).add(frame.f_lineno)
         return self._trace
 
-    def facts(self) -> dict[str, dict[int, list[str]]]:
+    def facts(self) -> dict[str, list[int]]:
         sys.settrace(None)
-        lines: dict[str, dict[int, list[str]]] = {}
-        for path, line, test in list(self.hits):
-            lines.setdefault(path, {}).setdefault(line, []).append(test)
-        return lines
+        return {path: sorted(lines) for path, lines in list(self.lines.items())}

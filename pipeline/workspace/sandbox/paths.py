@@ -14,10 +14,9 @@ _SYSTEM_FILES = (
 )
 
 
-def system_paths(*, network: bool = False) -> list[Path]:
-    names = (*_SYSTEM_FILES, "resolv.conf") if network else _SYSTEM_FILES
+def system_paths() -> list[Path]:
     programs = [part for prefix in ("/", "/usr", "/usr/local") for part in prefix_parts(Path(prefix))]
-    return [*programs, Path("/nix/store"), *(path for name in names for path in Path("/etc").glob(name))]
+    return [*programs, Path("/nix/store"), *(path for name in _SYSTEM_FILES for path in Path("/etc").glob(name))]
 
 
 def prefix_parts(prefix: Path) -> list[Path]:
@@ -26,7 +25,7 @@ def prefix_parts(prefix: Path) -> list[Path]:
 
 
 def find_program(name: str, folder: Path) -> Path | None:
-    """A program on the user's PATH. A version manager's shim would not work in the sandbox, so ask it for the real one."""
+    """A program on the user's PATH. A version manager's shim cannot work in the sandbox, so find the real one."""
     if not (found := shutil.which(name)) or not (program := Path(found)).is_absolute():
         return None
     home = program.parent.parent

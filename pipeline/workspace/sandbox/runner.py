@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from pipeline.core.errors import PlanlockError
@@ -41,24 +41,31 @@ class Finished:
 class Sandbox:
     name: str
 
-    def run(self, job: Job, timeout: float) -> Finished:
-        started = time.monotonic()
+    @contextmanager
+    def start(self, job: Job, stdin: int = subprocess.DEVNULL) -> Iterator[subprocess.Popen[bytes]]:
+        """The job, and all that it starts, ends with the block, or with the thread that entered it."""
         with (
             BACK_ENDS[self.name](job) as argv,
             subprocess.Popen(
                 argv,
+                bufsize=0,
                 cwd=job.cwd,
                 env=job.env,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             ) as process,
         ):
             try:
-                output, in_time = _read_until(process, started + timeout)
+                yield process
             finally:
                 _end(process)
+
+    def run(self, job: Job, timeout: float) -> Finished:
+        started = time.monotonic()
+        with self.start(job) as process:
+            output, in_time = _read_until(process, started + timeout)
         return Finished(process.returncode, output.decode(errors="replace"), not in_time, time.monotonic() - started)
 
     def fault(self) -> str | None:

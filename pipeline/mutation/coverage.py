@@ -1,0 +1,89 @@
+"""What is known about the tests: which reach which mutant, how long they take, and which cannot be trusted."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pipeline.mutation.mutants import Mutant
+from pipeline.mutation.syntax import Source
+from pipeline.mutation.worker import Collection, Trial
+from pipeline.workspace.outcomes import split_id
+
+
+class Coverage:
+    def __init__(self, collection: Collection, sources: list[Source]) -> None:
+        self.collection = collection
+        self.position = {test: number for number, test in enumerate(collection.tests)}
+        self.files = {split_id(test)[0] for test in collection.tests}
+        self.seconds: dict[str, float] = {}
+        self.passed: set[str] = set()
+        self.failed: set[str] = set()
+        self.uses_random: set[str] = set()
+        self.opened: set[str] = set()
+        self.peak_memory = 0
+        self._reaching: dict[int, set[str]] = defaultdict(set)
+        self._line_probes: dict[tuple[str, int], int] = {}
+        self._read_probes: dict[str, int] = {}
+        self._function_probes: dict[int, str] = {}
+        starts = {
+            (s.path, node.start_point.row + 1): f"{s.path}::{name}" for s in sources for name, node in s.functions
+        }
+        for probe, (path, kind, where) in enumerate(collection.probes):
+            if kind == "line":
+                for line in where:
+                    self._line_probes.setdefault((path, line), probe)
+            elif kind == "read":
+                self._read_probes[path] = probe
+                self._function_probes[probe] = f"{path}::*"
+            else:
+                self._function_probes[probe] = starts.get((path, where), f"{path}::*")
+
+    def add(self, trial: Trial) -> None:
+        """Take in a trial without a mutant."""
+        for ran in trial.ran:
+            self.seconds[ran.test] = ran.seconds
+            {"passed": self.passed, "failed": self.failed}.get(ran.status, set()).add(ran.test)
+            self.uses_random.update([ran.test] if ran.used_random else [])
+            for probe in ran.probes:
+                self._reaching[probe].add(ran.test)
+        self.opened.update(trial.opened)
+        self.peak_memory = max(self.peak_memory, trial.peak_memory)
+
+    def probes_of(self, mutant: Mutant) -> set[int]:
+        """Its own line's, and the one for anything else that reads its file."""
+        own = self._line_probes.get((mutant.path, mutant.line))
+        return {self._read_probes[mutant.path], *([] if own is None else [own])}
+
+    def reaching(self, mutant: Mutant) -> list[str]:
+        return self.in_order({test for probe in self.probes_of(mutant) for test in self._reaching[probe].copy()})
+
+    def running(self, mutant: Mutant) -> list[str]:
+        """Those that were seen to run its line, as against only reading its file."""
+        return self.in_order(self._reaching[self._line_probes.get((mutant.path, mutant.line), -1)].copy())
+
+    def importers(self, mutant: Mutant) -> set[str]:
+        """The files whose import runs the mutant's line. Anything but a test file may affect every test."""
+        if mutant.function is None or len(self.probes_of(mutant)) == 1:
+            return {""}
+        return {file for probe in self.probes_of(mutant) for file in self.collection.at_import.get(str(probe), ())}
+
+    def with_fixture_sharers(self, tests: list[str]) -> list[str]:
+        chosen = set(tests)
+        return self.in_order(
+            chosen.union(*(users for users in self.collection.fixtures if not chosen.isdisjoint(users)))
+        )
+
+    def gaps_after(self, tests: list[str]) -> list[str]:
+        """Those that the whole suite follows with a test that is left out here."""
+        places = {self.position[test] for test in tests}
+        return [test for test in tests if self.position[test] + 1 not in places]
+
+    def functions_run(self, *trials: Trial) -> set[str]:
+        """Those of the mutated files, at import or in these trials."""
+        probes = {
+            *map(int, self.collection.at_import),
+            *(p for trial in trials for ran in trial.ran for p in ran.probes),
+        }
+        return {self._function_probes[probe] for probe in probes if probe in self._function_probes}
+
+    def in_order(self, tests: Iterable[str]) -> list[str]:
+        return sorted(tests, key=self.position.__getitem__)

@@ -1,0 +1,112 @@
+"""Runs tests on a mutant, and believes a failure only if the same tests pass without it, the same way."""
+
+from dataclasses import dataclass, replace
+
+from pipeline.core.parallel import Turns
+from pipeline.mutation.coverage import Coverage
+from pipeline.mutation.mutants import Mutant
+from pipeline.mutation.oracle import SPARE_MEMORY
+from pipeline.mutation.verdicts import Verdict
+from pipeline.mutation.worker import Order, Trial, Worker
+from pipeline.workspace.outcomes import split_id
+
+_LEAST_SECONDS = 0.5
+_SLOWDOWN = 15  # a test that takes this many times longer is taken to hang
+_REPEAT_SECONDS = 0.01  # spent on repeating a new killer, to see whether it is flaky
+_DOUBTFUL_RUNS = 6
+
+
+@dataclass(frozen=True)
+class Attempt:
+    trial: Trial
+    order: Order
+    kill: Verdict | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.trial.failure is None
+
+
+class Trials:
+    def __init__(self, coverage: Coverage, start_seconds: float, timeout: float) -> None:
+        self._coverage = coverage
+        self._start_limit = 1 + 5 * start_seconds
+        self._timeout = timeout
+        self._controls: dict[tuple[object, ...], Trial] = {}
+        self._steady: set[str] = set()
+        self._turns = Turns()
+        self.flaky: set[str] = set()
+        self.red: set[str] = set()
+
+    def observe(self, worker: Worker, tests: list[str], pause_after: float = 0, anywhere: bool = False) -> Trial:
+        order = Order(tests, self._timeout, self._timeout, stop=False, observe=True)
+        trial = self._run(worker, replace(order, pause_after=pause_after, pause_anywhere=anywhere))
+        self._coverage.add(trial)
+        return trial
+
+    def attempt(
+        self, worker: Worker, mutant: Mutant, tests: list[str] | None, *, cold: bool = False, watch: bool = False
+    ) -> Attempt:
+        """If it has not passed and has no kill, the failure was not the mutant's doing."""
+        order = self.order(tests, cold=cold, watch=watch)
+        trial = self._run(worker, order, mutant)
+        if trial.needs_import:
+            return self.attempt(worker, mutant, tests, cold=True)
+        if (failure := trial.failure) is None:
+            return Attempt(trial, order)
+        before = tests[: tests.index(failure) + 1] if tests and failure in tests and not cold else tests
+        control = self.control(worker, replace(order, tests=before, watch_after=()))
+        if control.failure is not None or not self._is_steady(worker, failure, order):
+            return Attempt(trial, order)
+        if trial.timed_out and self.order(tests, cold=cold).limits.get(failure, 0) > 2 * order.limits.get(failure, 1):
+            return self.attempt(worker, mutant, tests, cold=cold, watch=watch)  # alone, it takes longer than we knew
+        files = {split_id(test)[0] for test in before or ()}
+        is_known = not cold and trial.died_in is None
+        rests_on = sorted(files | self._coverage.functions_run(trial, control)) if is_known else None
+        return Attempt(trial, order, Verdict("timeout" if trial.timed_out else "killed", failure or None, [], rests_on))
+
+    def order(self, tests: list[str] | None, *, cold: bool = False, watch: bool = False) -> Order:
+        known = self._coverage.seconds
+        limits = {test: _LEAST_SECONDS + _SLOWDOWN * known[test] for test in tests or list(known) if test in known}
+        return Order(
+            tests,
+            limit=max([self._start_limit, *limits.values()]),
+            start_limit=self._start_limit,
+            limits=limits,
+            cold=cold,
+            watch_after=self._coverage.gaps_after(tests) if watch and tests and not cold else (),
+            set_aside=sorted(self.flaky | self.red),
+            memory=self._coverage.peak_memory + SPARE_MEMORY,
+        )
+
+    def control(self, worker: Worker, order: Order) -> Trial:
+        """The same order without a mutant, and with all the time that it needs."""
+        key = (order.cold, bool(order.watch_after), len(order.set_aside), *(order.tests or ()))
+        if key not in self._controls:
+            trial = self._run(worker, replace(order, limits={}, limit=self._timeout, start_limit=self._timeout))
+            for ran in trial.ran:
+                self._coverage.seconds[ran.test] = max(ran.seconds, self._coverage.seconds.get(ran.test, 0))
+            self._coverage.opened.update(trial.opened)
+            self._controls[key] = trial
+        return self._controls[key]
+
+    def _is_steady(self, worker: Worker, test: str, order: Order) -> bool:
+        """A quick test is repeated in one process. If that fails it, it is flaky or only unrepeatable: see which."""
+        if test not in self._steady and test not in self.flaky and test in self._coverage.passed and not order.cold:
+            is_chancy = test in self._coverage.uses_random
+            repeats = min(int(_REPEAT_SECONDS * (50 if is_chancy else 1) / (self._coverage.seconds[test] + 1e-9)), 12)
+            alone = replace(order, tests=[test], watch_after=(), limits={}, limit=self._timeout)
+            if repeats and self._run(worker, replace(alone, tests=[test] * repeats)).failure is not None:
+                results = {self._run(worker, alone).failure for _ in range(_DOUBTFUL_RUNS)}
+                self.flaky.update([test] if len(results) > 1 else [])
+            self._steady.add(test)
+        return test not in self.flaky
+
+    def _run(self, worker: Worker, order: Order, mutant: Mutant | None = None) -> Trial:
+        """A failure beside a fixed port is tried again alone: not every sandbox has a network of its own."""
+        with self._turns.shared():
+            trial = worker.run(order, mutant)
+        if trial.bound_port and trial.failure is not None:
+            with self._turns.alone():
+                trial = worker.run(order, mutant)
+        return trial

@@ -1,0 +1,72 @@
+"""How pytest is started, for a plain run and for mutation alike."""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import sys
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+import pytest
+from sitecustomize import redirect_imports
+
+# One process, so that we watch the one that runs the tests; and one order, so that runs compare.
+_OVERRIDES = {"numprocesses": 0, "dist": "no", "randomly_seed": 0, "stepwise": False, "usepdb": False}
+
+
+class Steady:
+    def __init__(self, **overrides: object) -> None:
+        self.overrides = {**_OVERRIDES, **overrides}
+        self.root = os.getcwd()
+        self.room = os.path.dirname(self.root)
+
+    def run_pytest(self, arguments: list[str]) -> int:
+        sys.argv[:] = ["pytest", f"--rootdir={self.root}", "--continue-on-collection-errors", "-q", *arguments]
+        return int(pytest.main([*sys.argv[1:], "--color=no"], plugins=[self]))
+
+    def plain(self, text: str) -> str:
+        """Without the copy's own location, which differs from run to run."""
+        return text.replace(self.root + os.sep, "").replace(self.root, ".").replace(self.room, "")
+
+    def before_project_code(self, config: Any) -> None:
+        pass
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
+        early_config.known_args_namespace.cov_source = []  # coverage only slows us, and takes the trace function
+        self.before_project_code(early_config)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        for option, value in self.overrides.items():
+            if hasattr(config.option, option):
+                setattr(config.option, option, value)
+        yield
+
+
+def read_request() -> dict[str, Any]:
+    with open(sys.argv[1]) as file:
+        request: dict[str, Any] = json.load(file)
+    os.unlink(sys.argv.pop(1))
+    return request
+
+
+def enter_project() -> None:
+    """Only once the real pytest is loaded, so that nothing in the project can stand in for it."""
+    redirect_imports()
+    sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+
+
+def peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def limit_memory(growth: int) -> None:
+    """On Linux. The limit counts memory that is reserved and never used, so it starts from what is reserved now."""
+    with suppress(OSError, ValueError), open("/proc/self/statm") as sizes:
+        most = int(sizes.read().split()[5]) * resource.getpagesize() + growth
+        resource.setrlimit(resource.RLIMIT_DATA, (most, resource.getrlimit(resource.RLIMIT_DATA)[1]))

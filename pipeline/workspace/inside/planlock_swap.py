@@ -1,0 +1,58 @@
+"""Puts a mutant's code into functions that are already loaded."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections import Counter
+from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
+from typing import Any
+
+_RUNNING = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
+_Place = tuple[tuple[str, int], ...]
+
+
+class LiveCode:
+    """Every function made from the files so far, closures and wrapped ones too."""
+
+    def __init__(self, files: list[str]) -> None:
+        self.functions: dict[tuple[str, str, int], list[FunctionType]] = {}
+        self.running: set[tuple[str, str, int]] = set()
+        names = {os.path.basename(file) for file in files}
+        for thing in gc.get_objects():
+            kind = type(thing)
+            code = thing.__code__ if kind is FunctionType else kind in _RUNNING and getattr(thing, _RUNNING[kind])
+            if code and code.co_filename.rpartition(os.sep)[2] in names:
+                key = os.path.realpath(code.co_filename), code.co_name, code.co_firstlineno
+                self.functions.setdefault(key, []).append(thing) if kind is FunctionType else self.running.add(key)
+
+    def swap(self, file: str, original: str, mutated: str) -> bool:
+        """Each text is the one definition, on its own lines. False if only a new import would do."""
+        before, after = _codes(_compiled(original, file)), _codes(_compiled(mutated, file))
+        keys = Counter((file, code.co_name, code.co_firstlineno) for code in before.values())
+        for place, code in before.items():
+            key = file, code.co_name, code.co_firstlineno
+            if key in self.running or (key in self.functions and (keys[key] > 1 or before.keys() != after.keys())):
+                return False
+            for function in self.functions.get(key, ()):
+                live = function.__code__
+                # Other variables mean that an import hook or a decorator rewrote it.
+                if live.co_freevars != after[place].co_freevars or live.co_varnames != code.co_varnames:
+                    return False
+                function.__code__ = after[place]
+        return True
+
+
+def _compiled(text: str, file: str) -> CodeType:
+    code: CodeType = compile(text, file, "exec", dont_inherit=True)
+    return code
+
+
+def _codes(parent: CodeType, above: _Place = ()) -> dict[_Place, CodeType]:
+    codes: dict[_Place, CodeType] = {}
+    seen: Counter[Any] = Counter()
+    for code in (constant for constant in parent.co_consts if isinstance(constant, CodeType)):
+        seen[code.co_name] += 1
+        place = (*above, (code.co_name, seen[code.co_name]))
+        codes.update({place: code, **_codes(code, place)})
+    return codes

@@ -1,0 +1,127 @@
+"""One trial: some tests, with or without a mutant, in a forked process that is watched from outside."""
+
+from __future__ import annotations
+
+import json
+import mmap
+import os
+import random
+import select
+import signal
+import struct
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from planlock_launch import peak_memory
+from planlock_probes import Probes
+from planlock_state import StateWatch
+from planlock_watch import inside
+
+_BOARD = struct.Struct("d2000s")  # when the present test is overdue, and its id
+_SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "sqlite3.connect"}
+_WRITES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "os.link", "os.truncate", *_SPAWNS}
+_EVENTS = {"open", "socket.bind", *_WRITES}
+_IDLE_SECONDS = 5
+# Bound now, before the project's tests can mock or freeze them.
+_clock = [time.monotonic]
+_write, _exit, _getpid, _set_timer = os.write, os._exit, os.getpid, signal.setitimer
+_dumps, _random_state = json.JSONEncoder().encode, random.getstate
+
+
+class Trial:
+    def __init__(self, order: dict[str, Any], root: str) -> None:
+        self.order = order
+        self.root = root
+        self.board = mmap.mmap(-1, _BOARD.size)
+        self.status = ""
+        self.watch: StateWatch | None = None
+        self.result: dict[str, Any] = {"ran": [], "opened": [], "wrote": False, "bound_port": False}
+
+    def in_a_fork(self, work: Callable[[], None]) -> dict[str, Any]:
+        reading, self.reporting = os.pipe()
+        self.allow("", self.order["start_limit"], arm=False)
+        if (child := os.fork()) == 0:
+            try:
+                os.setpgid(0, 0)
+                self.process = _getpid()
+                sys.addaudithook(self._audit)
+                work()
+            finally:
+                _exit(1)
+        os.close(self.reporting)
+        received, overdue = self._receive(reading, child)
+        os.close(reading)
+        with suppress(OSError):
+            os.kill(child, signal.SIGKILL)
+            os.killpg(child, signal.SIGKILL)
+        spent = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGPROF
+        if received.endswith(b"\n"):
+            return dict(json.loads(received))
+        test = _BOARD.unpack(self.board)[1].rstrip(b"\0").decode(errors="replace")
+        return {**self.result, "wrote": True, "died_in": test, "timed_out": overdue or spent}
+
+    def _receive(self, pipe: int, child: int) -> tuple[bytes, bool]:
+        received = b""
+        while not received.endswith(b"\n"):
+            if select.select([pipe], [], [], 0.05)[0]:
+                if not (chunk := os.read(pipe, 1 << 20)):
+                    break
+                received += chunk
+            elif _clock[0]() > _BOARD.unpack(self.board)[0]:
+                return b"", True
+        return received, False
+
+    def allow(self, test: str, seconds: float, arm: bool = True) -> None:
+        """A loop is stopped by processor time, which a busy machine does not inflate; a wait, by the clock."""
+        _BOARD.pack_into(self.board, 0, _clock[0]() + 2 * seconds + _IDLE_SECONDS, test.encode(errors="replace"))
+        if arm:
+            _set_timer(signal.ITIMER_PROF, seconds)
+
+    def run(self, tests: list[tuple[str, Any]], probes: Probes | None) -> None:
+        """Run each (id, item) in turn, report, and exit."""
+        order, started = self.order, _clock[0]()
+        gaps = set(order["watch_after"] or ())
+        for number, (test, item) in enumerate(tests):
+            following = tests[number + 1][1] if number + 1 < len(tests) else None
+            leaves_file = following is None or following.nodeid.split("::")[0] != item.nodeid.split("::")[0]
+            pause = order["pause_after"] and _clock[0]() - started > order["pause_after"]
+            is_last = pause and (leaves_file or order["pause_anywhere"])
+            self.allow(test, order["limits"].get(test, order["limit"]))
+            self.status, dice, began = "skipped", order["observe"] and _random_state(), _clock[0]()
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last or following is item else following)
+            rolled = order["observe"] and dice != _random_state()
+            self.result["ran"].append([test, self.status, _clock[0]() - began, probes.take() if probes else [], rolled])
+            if is_last or (self.status == "failed" and order["stop"]):
+                break
+            if self.watch and test in gaps:
+                self.watch.step()
+        self.finish(state=self.watch.trail.hexdigest() if self.watch else "")
+
+    def note(self, report: Any) -> None:
+        if report.failed:
+            self.status = "failed"
+        elif report.passed and report.when == "call" and self.status != "failed":
+            self.status = "passed"
+
+    def finish(self, **facts: Any) -> None:
+        _set_timer(signal.ITIMER_PROF, 0)
+        content = _dumps({**self.result, **facts, "peak_memory": peak_memory()}).encode() + b"\n"
+        while content and _getpid() == self.process:
+            content = content[_write(self.reporting, content) :]
+        _exit(0)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS:
+            return
+        if event == "socket.bind":
+            self.result["bound_port"] |= isinstance(arguments[1], tuple) and bool(arguments[1][1])
+        elif event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            self.result["wrote"] = True
+        if event in _SPAWNS and "*" not in self.result["opened"]:
+            self.result["opened"].append("*")  # what another program reads is not seen
+        elif event == "open" and isinstance(name := arguments[0], str) and not name.endswith((".py", ".pyc")):
+            path = inside(self.root, name if name.startswith("/") else os.path.normpath(f"{self.root}/{name}"))
+            self.result["opened"] += [path] if path and path not in self.result["opened"] else []

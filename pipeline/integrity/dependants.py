@@ -44,7 +44,7 @@ class Dependants:
     def note(self, before: Module | None, after: Module | None, prints: tuple[Fingerprints, Fingerprints]) -> None:
         """Remember what other files must mention to be affected by this one."""
         module = before or after
-        if module is None or not module.suite.is_shared(module.path):
+        if module is None or not module.suite.is_shared(module):
             return
         old, new = _offered(before, prints[0]), _offered(after, prints[1])
         if module.path.endswith("conftest.py"):  # a new fixture may shadow another

@@ -44,6 +44,7 @@ class Obligation(NamedTuple):
     site: Site
     row: Term | None = None  # the table row that it came from
     incidental: bool = False  # it can cover an old obligation, but was not written as a check
+    moment: int = 0  # how many statements that may change something have run before it
 
     @property
     def meaning(self) -> tuple[Claim, tuple[Guard, ...], tuple[Step, ...]]:

@@ -1,5 +1,6 @@
 """Finds, for each old obligation, a new one that covers it, or else the nearest miss."""
 
+import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -95,7 +96,27 @@ class Comparison:
         if missed:
             others = Index(self._unchanged([old for old, _ in missed]), self.likeness)
             missed = [(old, successors) for old, successors in missed if not self._is_covered(old, [], others)]
-        return [self._nearest_miss(old, successors) for old, successors in missed]
+        gaps = [self._nearest_miss(old, successors) for old, successors in missed]
+        reported = {(old.test, old.obligation.claim) for old, _ in missed}
+        return gaps + [
+            gap
+            for test in self.old
+            for gap in self._lost_repeats(test)
+            if (test, gap.old.obligation.claim) not in reported
+        ]
+
+    def _lost_repeats(self, test: Outcome) -> Iterator[Gap]:
+        """The same check at two moments is two checks, since the code under test may have changed its mind."""
+        before = _moments(test)
+        for successor in self._by_id.get(test.id, ())[:1] if any(len(made) > 1 for made in before.values()) else ():
+            after = _moments(successor)
+            explained = any(entry.obligation.claim not in self._claims_of(test) for entry in self._fresh(successor))
+            for (claim, row), made in before.items() if not explained else ():
+                kept = after.get((claim, row), {})
+                moved = any(entry.test.id not in self._old_ids for entry in self.index.get(claim.subject))
+                if 0 < len(kept) < len(made) and not moved:
+                    lost = next((check for moment, check in made.items() if moment not in kept), [*made.values()][-1])
+                    yield Gap("removed", Entry(test, lost), successor)
 
     def _successors(self, test: Outcome) -> list[Outcome]:
         """The test itself, or what it was renamed, moved or split into."""
@@ -147,18 +168,30 @@ class Comparison:
             yield from index.get(alike)
 
     def _is_covered(self, old: Entry, successors: list[Outcome], index: Index) -> bool:
-        if old.obligation.meaning in index.meanings:
-            return True
         for new in self._candidates(old, successors, index):
             related = new.test in successors
             loosely = index is self.index and new.obligation.meaning not in self._old_meanings
-            if not (related or loosely or self._setups.is_repeated(old.obligation, new.obligation)):
+            if not (related or loosely or self._is_duplicate(old, new)):
                 continue
             if self._claim_covers(old, new, related, loosely) and not self._obstacle(old, new, related):
                 if new.obligation.claim.subject is not old.obligation.claim.subject:
                     self._stands_for.setdefault((new.test, new.obligation.claim), old.obligation.claim.subject)
                 return True
         return False
+
+    def _is_duplicate(self, old: Entry, new: Entry) -> bool:
+        """Whether a check that was already there, in another test, is made under the same conditions."""
+        subject = old.obligation.claim.subject
+        siblings = old.test.id.rpartition("::")[0] == new.test.id.rpartition("::")[0]
+        if not siblings and "self" in self.likeness.names(subject):  # its class decides what that is
+            return False
+        steps = {step.action for step in new.obligation.setup} | new.test.calls
+        earlier = (step for step in old.obligation.setup if step.kind != "use")
+        return (
+            bool(self.likeness.names(subject))
+            and all(step.action in steps for step in earlier)
+            and self._setups.is_repeated(old.obligation, new.obligation)
+        )
 
     def _claim_covers(self, old: Entry, new: Entry, related: bool, loosely: bool) -> bool:
         before, after = old.obligation.claim, new.obligation.claim
@@ -167,7 +200,7 @@ class Comparison:
             return ran and (old.obligation.row is None or self._same_row(old.obligation, new.obligation))
         if before.relation in ("finishes", "runs") and before.subject in new.test.calls:
             return all(o.claim[:2] != ("raises", before.subject) for o in new.test.obligations)
-        same = self.likeness.same_answer
+        same = self.likeness.same_answer if loosely else operator.is_
         if before.relation == "==" == after.relation and (before.subject, before.expected) == after[:0:-1]:
             return True
         if after.subject is before.subject:
@@ -325,6 +358,13 @@ class Comparison:
 
 def _is_named_call(value: Term) -> bool:
     return (value.parts[0] if value.kind == "call" else value).kind == "ref"
+
+
+def _moments(test: Outcome) -> dict[tuple[Claim, Term | None], dict[int, Obligation]]:
+    found: dict[tuple[Claim, Term | None], dict[int, Obligation]] = defaultdict(dict)
+    for check in filter(_counts, test.obligations):
+        found[check.claim, check.row][check.moment] = check
+    return found
 
 
 def _labels(tests: list[Outcome]) -> set[Term]:

@@ -174,6 +174,14 @@ class Likeness:
         if self._is_stand_in(old, new) and place < CALLBACK:
             return Difference("replaced", old, new)
         if self._same_name(last_name(old), last_name(new)):
+            owners = receiver(old), receiver(new)
+            if (
+                owners[0]
+                and owners[1]
+                and all(last_name(owner)[:1].isupper() for owner in owners if owner)
+                and place != DEEP
+            ):
+                return self._references(owners[0], owners[1], place)  # Colour.RED.value, or Cart.total
             return Difference("replaced", old, new) if self.source.is_second_copy(old.value, new.value) else None
         whole_module = "package" in (old.value, new.value) or old is receiver(new) or new is receiver(old)
         if (_is_local(old) and _is_local(new)) or (whole_module and place != ANSWER):

@@ -75,8 +75,8 @@ def findings_for(gaps: Iterable[Gap], source: SourceChange, is_gone: Callable[[s
 
 
 def _brief(value: Term) -> str:
-    readings = (show(value, depth) for depth in range(9, 2, -1))
-    return one_line(next((text for text in readings if len(text) <= 80), show(value, 3)), 80)
+    readings = takewhile(lambda text: len(text) <= 80, (show(value, depth) for depth in range(3, 10)))
+    return one_line([show(value, 2), *readings][-1], 80)
 
 
 def _contrast(old: Term, new: Term) -> tuple[str, str]:

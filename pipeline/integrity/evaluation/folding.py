@@ -29,6 +29,7 @@ from pipeline.integrity.terms import (
 )
 
 MOST_ITEMS = 64  # a longer range or repetition stays symbolic
+_LONGEST_LIST = 20_000  # repeated doubling must not fill the memory
 _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -77,7 +78,8 @@ def items_of(value: Term) -> Sequence[Term] | None:
 def container(kind: str, parts: Sequence[Term]) -> Term:
     flat: list[Term] = []
     for part in parts:
-        flat += part.parts[0].parts if part.is_op("spread") and part.parts[0].kind == kind else (part,)
+        opens = part.is_op("spread") and part.parts[0].kind == kind and len(flat) + len(part.parts[0].parts) <= _LONGEST_LIST
+        flat += part.parts[0].parts if opens else (part,)
     if kind == "map":
         flat = list({item.parts[0] if item.kind == "pair" else item: item for item in flat}.values())
     if kind != "list":
@@ -165,7 +167,7 @@ def _index(owner: Term, key: Term) -> Term | None:
 
 
 def _binary(symbol: str, left: Term, right: Term) -> Term | None:
-    if symbol == "+" and left.kind == right.kind == "list":
+    if symbol == "+" and left.kind == right.kind == "list" and len(left.parts) + len(right.parts) <= _LONGEST_LIST:
         return sequence(left.parts + right.parts)
     if symbol == "+" and any(side.kind == "str" or side.is_op("text") for side in (left, right)):
         return _text([left, right])
@@ -198,7 +200,7 @@ def _text(pieces: Sequence[Term]) -> Term:
         elif piece.kind != "str" or piece.value:
             merged.append(piece)
     if len(merged) > MOST_ITEMS or any(piece.kind == "str" and len(piece.value) > 100_000 for piece in merged):
-        return op("long text", *pieces)  # repeated doubling must not fill the memory
+        return op("long text", *pieces)
     return op("text", *merged) if any(piece.kind != "str" for piece in merged) else (merged or [literal("")])[0]
 
 

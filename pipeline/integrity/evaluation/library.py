@@ -248,6 +248,7 @@ def act(run: "Evaluator", value: Term, checks_before: int) -> None:
     if value.constant:
         return
     run.last_value = value
+    run.moment += not is_check(value)
     action = value.parts[0] if value.is_op("await") else value
     obligations = run.outcome.obligations
     if value.is_op("unwrap", "error") and len(obligations) > checks_before:

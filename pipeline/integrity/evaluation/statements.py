@@ -28,6 +28,7 @@ def run(state: "Evaluator", block: Block, scope: Scope) -> None:
 
 def _assign(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     target, written = statement.terms
+    state.moment += bool(written.parts) or target.kind != "name"
     value = written if written.kind == "import" and target.kind == "name" else state.value(written, scope)
     if written.kind == "function":
         if len(state.frames) > 1 and scope.owner is None and state.language.name == "python":
@@ -215,6 +216,7 @@ def repeat(state: "Evaluator", items: Term, body: Callable[[Term, Term], object]
     guards, row = state.guards, state.row
     if known := folding.items_of(items):
         for at, item in enumerate(known):
+            state.spend()
             count, setup, skips = len(state.outcome.obligations), state.setup, state.skips
             state.row = state.plain(item) if not item.live else literal(at)
             body(item, literal(at))

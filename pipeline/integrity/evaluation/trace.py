@@ -38,6 +38,7 @@ class Trace:
         self.instances: dict[Term, Class] = {}
         self.row: Term | None = None
         self.last_value = NONE
+        self.moment = 0
         self.failed_under: tuple[Guard, ...] | None = None  # the guards of the latest explicit failure
         self.place: tuple[str, Node] | None = None
         self._writes: list[tuple[Scope, str, Term | None]] = []
@@ -85,7 +86,7 @@ class Trace:
             if not guards:
                 self.established.setdefault(claim.subject, []).append(claim)
             self.outcome.obligations.append(
-                Obligation(claim, self.skips + guards, self.setup, site, self.row, incidental)
+                Obligation(claim, self.skips + guards, self.setup, site, self.row, incidental, self.moment)
             )
 
     def is_established(self, condition: Term, holds: bool) -> bool:

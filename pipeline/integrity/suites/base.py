@@ -190,7 +190,7 @@ class Suite:
     def is_test_method(self, name: str, member: Term) -> bool:
         return False
 
-    def is_shared(self, path: str) -> bool:
+    def is_shared(self, module: "Module") -> bool:
         """Whether other files may use what this one defines."""
         return True
 

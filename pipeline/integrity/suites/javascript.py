@@ -165,8 +165,8 @@ class JavaScriptSuite(Suite):
         dotted = stem.removesuffix("index").strip("./").replace("/", ".") or "package"
         return [stem + ending for ending in _ENDINGS], dotted
 
-    def is_shared(self, path: str) -> bool:
-        return not re.search(r"\.(test|spec)\.\w+$", path)
+    def is_shared(self, module: "Module") -> bool:
+        return b"export" in module.source
 
     def collect(self, module: "Module") -> Iterator[Test]:
         registry = module.state.special

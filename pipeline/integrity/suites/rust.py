@@ -36,8 +36,8 @@ class RustSuite(Suite):
     def locate_inner(self, module: "Module", source: str, name: str) -> Term | None:
         return self.first_module(module, f"{source}::{name}")
 
-    def is_shared(self, path: str) -> bool:
-        return belongs_to_tests(path)
+    def is_shared(self, module: "Module") -> bool:
+        return belongs_to_tests(module.path)
 
     def is_test_method(self, name: str, member: Term) -> bool:
         return (

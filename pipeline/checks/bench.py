@@ -3,6 +3,7 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.interpreter import find_interpreter
 from pipeline.workspace.project import Project
 from pipeline.workspace.sandbox.runner import working_sandbox
+from pipeline.workspace.suite_folder import suite_folder
 from pipeline.workspace.withholding import Withholding
 
 
@@ -12,6 +13,8 @@ def open_bench(project: Project, python: str | None, withholding: Withholding | 
     require_consent(repository, sandbox_requests(settings))
     if not python and (python := settings.tests.python) and "/" in python and not python.startswith("~"):
         python = str(repository.root / python)
-    bench = Bench(repository, settings, find_interpreter(repository, python), working_sandbox(), withholding)
+    folder = suite_folder(repository, settings.tests.folder)
+    interpreter = find_interpreter(repository, python, folder)
+    bench = Bench(repository, settings, interpreter, working_sandbox(), folder, withholding)
     bench.require_runner()
     return bench

@@ -43,9 +43,7 @@ class Verifier:
         self._locks = history.in_force(commits)
         self._add(self._history_findings(commits))
         if not self._locks and not self.report.blockers:
-            raise PlanlockError(
-                "there is no lock since the merge base; make one with `planlock lock FILE...`, or check --base"
-            )
+            raise PlanlockError(f"there is no lock since the merge base; {history.advice(self.change, self.branch)}")
         self._baseline = self._load_baseline()
         for found in self._locks:
             self._check_lock(Holding(found, self.change, self._locks))
@@ -81,12 +79,12 @@ class Verifier:
         return findings
 
     def _load_baseline(self) -> Baseline:
+        locked = {check for found in self._locks for check in found.lock.checks}
         try:
-            baseline = self.known_baseline or baseline_of(self.bench, self.change.base)
+            baseline = self.known_baseline or baseline_of(self.bench, self.change.base, meant_to_fail=locked)
         except PlanlockError as error:
             self.report.fail(error)
             return _NOTHING_KNOWN
-        locked = {check for found in self._locks for check in found.lock.checks}
         self.report.not_checked += [item for item in baseline.not_checked() if item.path not in locked]
         return baseline
 
@@ -122,7 +120,7 @@ class Verifier:
 
     def _scan(self) -> None:
         try:
-            scanned = scan(self.change, self.project.settings.scan, self.explanations)
+            scanned = scan(self.change, self.project.settings.scan, self.explanations, bench=self.bench)
         except PlanlockError as error:
             self.report.fail(error)
             return
@@ -131,8 +129,8 @@ class Verifier:
 
     def _explained_by_locks(self, finding: Finding) -> Finding:
         path = finding.path or ""
-        intact = [found.lock for found in self._locks if found.lock.files.get(path) == self.change.head.blob(path)]
-        return explained_by_lock(finding, intact)
+        broken = any(other.rule == "lock-changed" and other.path == path for other in self.report.blockers)
+        return finding if broken else explained_by_lock(finding, [found.lock for found in self._locks])
 
     def _check_nearby_tests(self) -> None:
         files = nearby_test_files(self.change, self._baseline.passed)

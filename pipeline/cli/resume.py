@@ -6,6 +6,7 @@ from pipeline.cli import options
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.record.runs import find_record
+from pipeline.workspace.git import Repository
 from pipeline.workspace.project import Project
 
 
@@ -34,8 +35,8 @@ def resume(
     from pipeline.stages.sitting import sit
     from pipeline.stages.state import State
 
-    project = Project(Path.cwd())
-    record = find_record(project.repository, run)
+    record = find_record(Repository(Path.cwd()), run)
+    project = Project(record.folder.parents[1])  # the worktree that it began in
     record.claim()
     state = State.load(record.journal)
     if state.command != "run":

@@ -14,11 +14,16 @@ _TEST_SIDE = re.compile(
     r"|^(testing|spec|fixtures)/"
     r"|(^|/)(test_[^/]*\.py|[^/]*_test\.(py|go)|tests\.py|conftest\.py|[^/]*\.(test|spec)\.[^/]+)$"
 )
+_TEST_MODULE = re.compile(r"(^|/)(test_[^/]*\.py|[^/]*_test\.py|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
 
 
 def is_test_side(path: str) -> bool:
     """Whether a path is, by its name, a test or something that only tests use."""
     return _TEST_SIDE.search(path) is not None
+
+
+def is_test_module(path: str) -> bool:
+    return _TEST_MODULE.search(path) is not None
 
 
 def config_folder() -> Path:

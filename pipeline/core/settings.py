@@ -10,6 +10,7 @@ NO_COMMAND = Command(())
 @dataclass(frozen=True)
 class TestSettings:
     python: str = ""
+    folder: str = ""
     args: tuple[str, ...] = ()
     command: Command = NO_COMMAND
     verify: Command = NO_COMMAND

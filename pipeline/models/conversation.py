@@ -11,10 +11,17 @@ Ending = Literal["done", "paused", "cut", "malformed", "refused", "overflow"]
 CHARACTERS_PER_TOKEN = 3  # low for prose and about right for code, so estimates err on the safe side
 
 
+def _without_defaults(schema: dict[str, Any]) -> None:
+    """Defaults forgive a model that leaves a field out. In a schema they are noise, and not every vendor takes them."""
+    for described in schema["properties"].values():
+        described.pop("default", None)
+        described.pop("title", None)
+
+
 class Shape(BaseModel):
     """What a model may send us. Lists stand in for dicts, which no vendor's strict mode can express."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra=_without_defaults)
 
 
 class ToolCall(BaseModel):

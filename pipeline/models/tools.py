@@ -16,6 +16,7 @@ from pipeline.models.snapshot import Snapshot
 from pipeline.workspace.git import GitError
 
 _LONGEST_LINE = 2000
+_DIFF_CONTEXT = 15  # lines: enough to show most functions whole
 _MOST_LISTED = 300
 _MOST_MATCHES = 100
 
@@ -96,7 +97,7 @@ class Reader:
         if any(b"\0" in (tree.read(path) or b"")[:8000] for tree in (change.base, change.head)):
             return f"{path} is a binary file, and it changed.\n"
         self.snapshot.shown.add(path)
-        return self._redact(change.diff(path))
+        return self._redact(change.diff(path, _DIFF_CONTEXT))
 
     def _list(self, arguments: ListFiles) -> str:
         return self.listing(clean_path(arguments.path))
@@ -121,7 +122,7 @@ class Reader:
         self.snapshot.shown.update(path for path, _, _ in hits[:_MOST_MATCHES])
         # From the redacted file: alone, a line from the middle of a private key looks harmless.
         redacted = cache(lambda path: self._redact(tree.text(path)).split("\n"))
-        lines = [f"{path}:{n}: {redacted(path)[int(n) - 1].strip()[:240]}" for path, n, _ in hits[:_MOST_MATCHES]]
+        lines = [f"{path}:{n}: {redacted(path)[int(n) - 1].rstrip()[:240]}" for path, n, _ in hits[:_MOST_MATCHES]]
         return self._fitted(lines + [""] * (len(hits) - len(lines)), _MOST_MATCHES, "narrow the search") or "No match."
 
     def _diff(self, arguments: ShowDiff) -> str:

@@ -5,7 +5,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pipeline.core.layout import is_test_side
+from pipeline.core.layout import is_test_module, is_test_side
 from pipeline.mutation.mutants import Mutant
 from pipeline.mutation.syntax import Source
 from pipeline.mutation.verdicts import Verdict
@@ -14,7 +14,6 @@ from pipeline.workspace.cache import Cached
 from pipeline.workspace.trees import Tree
 
 _PROSE = re.compile(r".*\.(md|rst)|(docs?|\.github)/.*(?<!\.py)|(README|CHANGE|NEWS|LICEN|AUTHORS)[^/.]*")
-_TEST_MODULE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 
 
 def engine_stamp() -> list[int]:
@@ -46,7 +45,7 @@ class Memory:
             before, now = last["digests"].get(path), path in self._sources and self._sources[path].digests
             if before and now and before[""] == now[""]:
                 functions |= {f"{path}::*", *(f"{path}::{name}" for name in now if now[name] != before.get(name))}
-            elif self._is_lone_test_module(path):
+            elif is_test_module(path) and not self._tree.importers_of(posixpath.basename(path).split(".")[0]):
                 recalled.edited_tests.add(path)
             elif not _PROSE.fullmatch(path) or is_test_side(path) or not recalled.opened.isdisjoint((path, "*")):
                 return Recalled()
@@ -69,9 +68,3 @@ class Memory:
                 "opened": sorted(opened),
             }
         )
-
-    def _is_lone_test_module(self, path: str) -> bool:
-        """One that no other module imports."""
-        pattern = rf"^[[:space:]]*(from|import)[[:space:]].*{posixpath.basename(path)[:-3]}([^[:alnum:]_]|$)"
-        search = ("grep", "-lE", "-e", pattern, self._tree.id)
-        return bool(_TEST_MODULE.fullmatch(path)) and not self._tree.repository.run(*search, ok=(0, 1, 128))

@@ -62,16 +62,21 @@ class Record:
 
 
 def all_records(repository: Repository) -> list[Record]:
-    """Oldest first. A record that is committed came with the clone, and is nobody's own."""
+    """Of every worktree, oldest first. A record that is committed came with the clone, and is nobody's own."""
     committed = set(repository.fields("ls-files", "-z", "--", RUNS_FOLDER))
-    journals = sorted((repository.root / RUNS_FOLDER).glob(f"*/{_JOURNAL}"))
-    return [Record(file.parent) for file in journals if file.relative_to(repository.root).as_posix() not in committed]
+    rows = repository.lines("worktree", "list", "--porcelain")
+    roots = {repository.root, *(Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree "))}
+    folders = {file.parent for root in roots for file in (root / RUNS_FOLDER).glob(f"*/{_JOURNAL}")}
+    own = (folder for folder in folders if f"{RUNS_FOLDER}/{folder.name}/{_JOURNAL}" not in committed)
+    return sorted(map(Record, own), key=lambda record: record.id)
 
 
 def find_record(repository: Repository, name: str) -> Record:
     """By its id, its branch, any unique part of the id, or "last"."""
     records, part = all_records(repository), Path(name).name
-    matches = records[-1:] if name == "last" else [record for record in records if part and part in record.id]
+    matches = (
+        records[-1:] if name == "last" else [r for r in records if part and (part in r.id or part.startswith(r.id))]
+    )
     if len(matches) > 1:
         raise PlanlockError(f"{name} could be {listing(record.id for record in matches)}; give more of the id")
     if not matches:

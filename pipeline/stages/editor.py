@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from pipeline.checks.locks import history
-from pipeline.core.text import clip, count, did_you_mean
+from pipeline.core.settings import Action
+from pipeline.core.text import clip, count, did_you_mean, listing
 from pipeline.models.conversation import Shape
 from pipeline.models.tools import Reader, Tool, ToolError, clean_path
 from pipeline.stages.boundaries import Boundaries
@@ -11,7 +12,7 @@ from pipeline.stages.branch import keep_work
 from pipeline.stages.run import Run
 from pipeline.workspace.actions import run_action
 from pipeline.workspace.change import Change
-from pipeline.workspace.outcomes import split_id
+from pipeline.workspace.outcomes import function_of, split_id
 from pipeline.workspace.trees import Edits
 
 _FAILURES_IN_FULL = 5
@@ -45,6 +46,9 @@ class Editor:
         self.reader = reader
         self.tree = run.work
         self.touched: set[str] = set()
+        settings = run.project.settings
+        verify = {"verify": Action(settings.tests.verify, "The project's own check, which must pass.")}
+        self.actions = (verify if settings.tests.verify else {}) | settings.actions
         commits = history.lock_commits(Change.between(run.repository, run.state.base, run.state.tip))
         self._locks = [found.lock for found in history.in_force(commits)]
         self.locked_files = sorted({path for lock in self._locks for path in lock.covered})
@@ -59,7 +63,7 @@ class Editor:
             Tool("run_tests", "Run tests on your edits, in a sandbox with no network.", RunTests, self._run_tests),
         ]
         action = Tool("run_action", "Run one of the repository's declared actions.", RunAction, self._run_action)
-        return tools + ([action] if self._run.project.settings.actions else [])
+        return tools + ([action] if self.actions else [])
 
     def _write(self, arguments: WriteFile) -> str:
         path = clean_path(arguments.path)
@@ -121,6 +125,11 @@ class Editor:
         tally = [f"{len(tests)} {status}" for status in ("passed", "skipped") if (tests := run.having(status))]
         aside = set(self._run.baseline.set_aside).difference(locked)
         lines = [", ".join([f"{len(run.red)} failed", *tally]) + "."]
+        lines += (
+            [f"Skipped: {listing(dict.fromkeys(map(function_of, skipped)), 10)}"]
+            if (skipped := run.having("skipped"))
+            else []
+        )
         lines += [] if run.finished else [run.why_missing("")]
         lines += [f"\nCannot collect {place}:\n{error}" for place, error in run.collection_errors.items()]
         for number, test in enumerate(run.red):
@@ -129,7 +138,7 @@ class Editor:
         return self._fitted("\n".join(lines))
 
     def _run_action(self, arguments: RunAction) -> str:
-        actions = self._run.project.settings.actions
+        actions = self.actions
         if arguments.name not in actions:
             raise ToolError(f"there is no action {arguments.name}{did_you_mean(arguments.name, actions)}")
         ended, outputs = run_action(self._run.bench, self.tree, actions[arguments.name])

@@ -31,7 +31,7 @@ def implement(run: Run) -> None:
         "comments": state.comments,
         "plan": as_text(run.plan),
         "locked": editor.locked_files,
-        "actions": run.project.settings.actions,
+        "actions": editor.actions,
         "installed": state.installed_packages,
         "changed": [path for path in editor.reader.snapshot.change.files if path not in editor.locked_files],
         "summary": state.summary,

@@ -31,8 +31,8 @@ def lock(run: Run) -> None:
         if state.lock_digest:
             reason = one_line(state.revision_reason or "the plan was revised", 300)
             proved = replace(proved, supersedes=[state.lock_digest], reasons=[reason])
-        commit_lock(run, proved, run.plan.title, {**dropped, **run.plan.files})
-        state.committed, state.lock_digest = state.proved, proved.digest
+        state.lock_digest = commit_lock(run, proved, run.plan.title, {**dropped, **run.plan.files})
+        state.committed = state.proved
         run.note(f"{count(len(proved.checks), 'check')} locked on {state.branch}")
     state.plan_is_locked = True
 

@@ -38,6 +38,7 @@ def plan(run: Run) -> None:
         return [] if proposal.question else ["give a plan, or a question for a person"]
 
     variables = {**planning_facts(run), "files": reader.listing("."), "problems": state.plan_problems}
+    variables["red_evidence"] = state.red_evidence
     proposal = run.asker.ask(run.roles.planner, Question("plan", variables, Proposal, faults), reader, run.occasion)
     if proposal.plan is None:
         raise PlanlockError(f"the planner asks: {one_line(proposal.question or '', 1000)} (answer with --feedback)")
@@ -87,11 +88,11 @@ def prove_red(run: Run) -> None:
     for command in plan.commands:
         if (output := run.bench.run_declared(tree, shlex.split(command)).output).startswith(_CANNOT_START):
             problems.append(Finding("check-failed", f"the command `{command}` cannot start", evidence=output))
+    failing = proof.run.red
+    state.red_evidence = "\n".join(f"{check}: {key_line(proof.run.outcomes[check].detail)}" for check in failing[:60])
     if problems:
         state.plan_problems, state.plan_is_due = problems, True
         run.note(f"not proved: {problems[0].message}" + (f", and {len(problems) - 1} more" * (len(problems) > 1)))
         return
     state.proved = replace(proof.lock, commands=plan.commands)
-    failing = proof.run.red
-    state.red_evidence = "\n".join(f"{check}: {key_line(proof.run.outcomes[check].detail)}" for check in failing[:60])
     run.note(f"on the base, {len(failing)} new are red and {len(proof.run.having('passed'))} kept are green")

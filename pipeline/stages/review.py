@@ -15,7 +15,7 @@ from pipeline.workspace.change import Change
 def review_plan(run: Run) -> None:
     state, reviewer = run.state, run.roles.plan_reviewer
     snapshot = run.snapshot(run.base.edited(run.plan.files))
-    variables = {**_context(run), "plan": as_text(run.plan), "red_evidence": state.red_evidence}
+    variables = {**_context(run, "plan", "check"), "plan": as_text(run.plan), "red_evidence": state.red_evidence}
     question = Question("review-plan", variables, PlanReview)
     answer = run.asker.ask(reviewer, question, run.asker.reader(reviewer, snapshot), run.occasion)
 
@@ -30,7 +30,7 @@ def review_plan(run: Run) -> None:
 
 def review_diff(run: Run) -> None:
     state, change = run.state, Change(run.base, run.work)
-    context = {**_context(run), "plan": as_text(run.plan, with_files=False)}
+    context = {**_context(run, "diff"), "plan": as_text(run.plan, with_files=False)}
     reviewers = run.roles.diff_reviewers
     reviewed = review.review_diff(run.asker, reviewers, change, run.withholding, run.bench, context, run.occasion)
     for concern in reviewed.concerns:
@@ -40,8 +40,9 @@ def review_diff(run: Run) -> None:
     state.diff_is_reviewed, state.work_is_due = True, bool(state.having("accepted"))
 
 
-def _context(run: Run) -> dict[str, object]:
-    return {"task": run.state.task, "comments": run.state.comments, "earlier": run.state.concerns}
+def _context(run: Run, *subjects: str) -> dict[str, object]:
+    earlier = [concern for concern in run.state.concerns if concern.about in subjects]
+    return {"task": run.state.task, "comments": run.state.comments, "earlier": earlier}
 
 
 def _take(run: Run, stage: str, concerns: list[Concern], not_checked: list[NotChecked]) -> None:

@@ -56,6 +56,8 @@ def rule(run: Run) -> None:
 def decide(state: State, finding: str, reason: str, *, accept: bool) -> Concern:
     """A person's ruling, which overrides any other."""
     matches = [concern for concern in state.concerns if finding and concern.id.startswith(finding)]
+    if not matches and any(failure.id.startswith(finding) for failure in state.findings + state.plan_problems):
+        raise PlanlockError(f"{finding} was found by code, so no ruling clears it; resume, with --feedback if need be")
     if len(matches) != 1:
         known = listing((concern.id for concern in state.concerns), 8) or "none"
         raise PlanlockError(f"{finding} names no single finding of this run; its findings are: {known}")

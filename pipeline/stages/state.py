@@ -35,6 +35,7 @@ class State(BaseModel):
     plan_is_reviewed: bool = False
     plan_is_locked: bool = False
     committed: Lock | None = None  # what `proved` was at the last lock commit
+    first_lock: str | None = None  # digests
     lock_digest: str | None = None
     revision_reason: str = ""
     approved_packages: list[str] = []

@@ -1,5 +1,7 @@
 """Stage 8, on a fresh copy of exactly the run's tree. Inside a run, only the reviewed plan explains a test change."""
 
+from dataclasses import replace
+
 from pipeline.checks.concerns import Concern
 from pipeline.checks.review import run_brought_test
 from pipeline.checks.verify import Verifier
@@ -21,7 +23,9 @@ def verify(run: Run) -> None:
         report.findings += filter(None, (_still_failing(run, concern) for concern in fixes))
     if report.error and not report.blockers:
         raise PlanlockError(report.error)
-    state.findings, state.checks = report.findings, verifier.statuses
+    undeclared = "undo it; in a run only the plan explains a test change, so ask for that with `resume --feedback`"
+    state.findings = [replace(f, fix=undeclared) if "Test-Change" in (f.fix or "") else f for f in report.findings]
+    state.checks = verifier.statuses
     state.not_checked["verify"] = report.not_checked
     if not report.blockers:
         state.verified_tree = state.work

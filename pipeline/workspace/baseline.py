@@ -1,11 +1,12 @@
 """How the suite stood before a change. A broken baseline is an error, never a pass."""
 
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
-from pipeline.core.text import count, listing, one_line
+from pipeline.core.text import count, listing
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.cache import Cached
 from pipeline.workspace.outcomes import SuiteRun
@@ -52,16 +53,17 @@ class Baseline:
         return items + [NotChecked(test, "flaky at the base, so set aside") for test in self.flaky]
 
 
-def baseline_of(bench: Bench, tree: Tree) -> Baseline:
+def baseline_of(bench: Bench, tree: Tree, meant_to_fail: Collection[str] = ()) -> Baseline:
     saved = Cached("baselines", tree.id, bench.fingerprint)
     if known := saved.load():
         return Baseline(**known)
     run = bench.run_suite(tree)
-    require_healthy(run, "the base")
+    excused = set(run.red).intersection(meant_to_fail)
+    require_healthy(replace(run, outcomes={t: o for t, o in run.outcomes.items() if t not in excused}), "the base")
     baseline = Baseline(
         run.having("passed"), run.red, run.flaky, run.having("skipped"), run.patched, run.plugins, run.seconds
     )
-    if not (run.red and bench.shares_state):  # they may be red only because a server is down just now
+    if not excused and not (run.red and bench.shares_state):  # they may be red only because a server is down just now
         saved.save(asdict(baseline))
     return baseline
 
@@ -82,9 +84,11 @@ def require_healthy(run: SuiteRun, where: str) -> None:
 
 
 def key_line(detail: str) -> str:
+    """The line of a traceback or a log that says what went wrong."""
     lines = detail.strip().splitlines() or ["no output"]
-    errors = [line[1:] for line in lines if line.startswith("E ")] or [line for line in lines if "rror" in line]
-    return one_line(next((line for line in errors if re.search(r"\w(Error|Exception)", line)), (errors or lines)[-1]))
+    explained = next((line[1:] for line in lines if line.startswith("E ")), None)
+    errors = [line for line in lines if re.search(r"\w(Error|Exception)\b|\berror\b", line)]
+    return (explained or (errors or lines[-1:])[0]).strip()[:200]
 
 
 def likely_cause(evidence: list[str]) -> str:

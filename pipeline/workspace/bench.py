@@ -11,6 +11,7 @@ from typing import Any
 
 from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
+from pipeline.core.layout import is_test_side
 from pipeline.core.patterns import matcher
 from pipeline.core.settings import Settings
 from pipeline.workspace import runners
@@ -34,6 +35,7 @@ class Bench:
     settings: Settings
     interpreter: Interpreter
     sandbox: Sandbox
+    folder: str  # where pytest starts; "" is the top
     withholding: Withholding | None = None  # set when test output may go to a model
     added_packages: Path | None = None  # a run's approved dependencies
 
@@ -59,13 +61,17 @@ class Bench:
         if request.ids == ():
             return SuiteRun(finished=True)
         runner = runners.run_pytest if self.uses_pytest else runners.run_command
+        runs_only_these = self.uses_pytest or "{files}" in self.settings.tests.command
         with self.copy_of(tree, overlay) as copy:
+            watched = list(filter(is_test_side, copy.files())) if request.watch_files and runs_only_these else []
+            copy.forget_reads(watched)
             run = runner(
                 copy,
                 request,
                 self.settings.tests,
                 lambda argv, env: self.execute(self.job(copy, argv, env), request.timeout),
             )
+            run.opened = {path: [] for path in watched if copy.was_read(path)} | run.opened
         if self._output_is_withheld:
             run.outcomes = {test: replace(result, detail=_WITHHELD_OUTPUT) for test, result in run.outcomes.items()}
             run.collection_errors = dict.fromkeys(run.collection_errors, _WITHHELD_OUTPUT)
@@ -128,7 +134,7 @@ class Bench:
         settings = [asdict(self.settings.tests), asdict(self.settings.sandbox), self._passed_variables]
         added = sorted(path.name for path in self.added_packages.iterdir()) if self.added_packages else []
         withheld = self.withholding.patterns if self.withholding else None
-        return digest([stamps, python, self._own_code, added, settings, self.sandbox.name, withheld])
+        return digest([stamps, python, self._own_code, self.folder, added, settings, self.sandbox.name, withheld])
 
     @property
     def _output_is_withheld(self) -> bool:
@@ -173,8 +179,9 @@ class Bench:
 
     def _environment(self, copy: Copy) -> dict[str, str]:
         folders, modules = self._own_code
-        src_layout = (copy.root / "src").is_dir() and not (copy.root / "src" / "__init__.py").exists()
-        imports = [*filter(None, [self.added_packages]), *(copy.root / f for f in folders + ["src"] * src_layout)]
+        src = copy.root / self.folder / "src"
+        imports = [*filter(None, [self.added_packages]), *(copy.root / folder for folder in folders)]
+        imports += [src] if src.is_dir() and not (src / "__init__.py").exists() else []
         programs = [self.interpreter.executable.parent, *(program.parent for program in self._programs), *_SYSTEM_PATH]
         programs += [copy.root / "node_modules" / ".bin"] if self._extras.node_modules else []
         programs += [self.added_packages / "bin"] if self.added_packages else []
@@ -188,6 +195,7 @@ class Bench:
             **self.settings.tests.env,
             **self._passed_variables,
             "PYTHONPATH": str(runners.INSIDE),
+            "PLANLOCK_TEST_FOLDER": self.folder,
             "PLANLOCK_IMPORT_FOLDERS": "\n".join(map(str, [*imports, *self._declared_import_folders(copy)])),
             "PLANLOCK_IMPORT_MODULES": "\n".join(f"{name}={copy.root / path}" for name, path in modules.items()),
         }

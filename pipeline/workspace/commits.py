@@ -6,6 +6,7 @@ import git
 
 from pipeline.core.errors import PlanlockError
 from pipeline.workspace.git import Repository
+from pipeline.workspace.scratch import scratch_folder
 from pipeline.workspace.trees import Tree
 
 
@@ -13,14 +14,24 @@ def start_repository(folder: Path, message: str) -> None:
     """Make a folder a repository with one commit on main. None of the user's hooks runs."""
     with git.Repo.init(folder, initial_branch="main") as repo:
         repo.git.add("--all", "--force")
-        git.Commit.create_from_tree(repo, repo.index.write_tree(), message, [], head=True)
+        repo.git.update_ref("HEAD", _commit(repo, message, repo.git.write_tree()))
 
 
 def create_commit(tree: Tree, parent: str, message: str) -> str:
     """A commit that no branch holds yet. No hook runs: a lock's checks are red on purpose."""
     with git.Repo(tree.repository.root) as repo:
-        content = git.Tree(repo, bytes.fromhex(tree.id))
-        return git.Commit.create_from_tree(repo, content, message, [repo.commit(parent)], head=False).hexsha
+        return _commit(repo, message, tree.id, "-p", parent)
+
+
+def _commit(repo: git.Repo, message: str, *content: str) -> str:
+    """Through git, since GitPython's own objects know only SHA-1. It supplies a name for a user who has set none."""
+    people = {"AUTHOR": git.Actor.author(repo.config_reader()), "COMMITTER": git.Actor.committer(repo.config_reader())}
+    names = {
+        f"GIT_{role}_{part}": getattr(who, part.lower()) for role, who in people.items() for part in ("NAME", "EMAIL")
+    }
+    with scratch_folder() as folder:
+        (file := folder / "message").write_text(message, "utf-8", errors="replace")
+        return str(repo.git.commit_tree(*content, "-F", file, env=names))
 
 
 def move_ref(repository: Repository, ref: str, commit: str, expected: str | None = None) -> None:

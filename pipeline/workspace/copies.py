@@ -21,12 +21,11 @@ class Extras:
 
     files: list[str]
     node_modules: list[str]
-    submodules: list[str]
 
     @classmethod
     def of(cls, repository: Repository, carry: tuple[str, ...]) -> "Extras":
         if repository.bare:
-            return cls([], [], [])
+            return cls([], [])
         ignored = repository.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         wanted = matcher((*_BUILD_OUTPUTS, *carry))
         files = [path for path in ignored if not path.endswith("/") and wanted(path)]
@@ -34,9 +33,7 @@ class Extras:
             if wanted(folder) or any(pattern.lstrip("/").startswith(folder) for pattern in carry):
                 files += filter(wanted, _files_under(repository.root, folder))
         packages = [path.rstrip("/") for path in ignored if Path(path).name == "node_modules"]
-        has_submodules = (repository.root / ".gitmodules").exists()
-        staged = repository.fields("ls-files", "-z", "--stage") if has_submodules else []
-        return cls(files, packages, [row.partition("\t")[2] for row in staged if row.startswith(SUBMODULE)])
+        return cls(files, packages)
 
 
 @dataclass(frozen=True)
@@ -51,6 +48,14 @@ class Copy:
         """A plain file that sandboxed code left. It may have left a link or a pipe in its place."""
         return path.read_bytes() if path.resolve() == path and path.is_file() else None
 
+    def forget_reads(self, paths: list[str]) -> None:
+        for file in (self.root / path for path in paths):
+            os.utime(file, ns=(0, file.lstat().st_mtime_ns), follow_symlinks=False)
+
+    def was_read(self, path: str) -> bool:
+        """Since `forget_reads`, by any process. Never, on a file system that keeps no access times."""
+        return os.path.lexists(file := self.root / path) and file.lstat().st_atime_ns != 0
+
     def files(self) -> list[str]:
         return _files_under(self.root, ".") if not self.root.is_symlink() else []
 
@@ -63,8 +68,8 @@ def throwaway_copy(tree: Tree, extras: Extras, hidden: PathTest, added_packages:
         tree.write_to(copy.root)
         for name in ("home", "tmp"):
             (room / name).mkdir()
-        nested = [path for module in extras.submodules for path in _files_under(checkout, module)]
-        for path in extras.files + nested:
+        _add_submodules(tree, copy.root, hidden)
+        for path in extras.files:
             if not hidden(path) and _make_room(copy.root / path):
                 shutil.copy2(checkout / path, copy.root / path, follow_symlinks=False)
         if added_packages and (added_packages / "node_modules").is_dir():
@@ -72,6 +77,19 @@ def throwaway_copy(tree: Tree, extras: Extras, hidden: PathTest, added_packages:
         for folder in extras.node_modules:
             _link_packages(checkout / folder, copy.root / folder)
         yield copy
+
+
+def _add_submodules(tree: Tree, folder: Path, hidden: PathTest, prefix: str = "") -> None:
+    """Each at the commit that the tree names, where the checkout has it."""
+    for path, entry in tree.entries.items() if tree.read(".gitmodules") else ():
+        if entry.mode == SUBMODULE and (tree.repository.root / path / ".git").exists():
+            inner = Repository(tree.repository.root / path)
+            inner.keep_new_objects_out()
+            if inner.find_commit(entry.blob):
+                content = Tree.of_commit(inner, entry.blob)
+                withheld = [file for file in content.entries if hidden(f"{prefix}{path}/{file}")]
+                content.edited(dict.fromkeys(withheld)).write_to(folder / path)
+                _add_submodules(content, folder / path, hidden, f"{prefix}{path}/")
 
 
 def _files_under(root: Path, folder: str) -> list[str]:

@@ -125,6 +125,10 @@ class Repository:
         own = [name for name in branches if not name.startswith("refs/heads/planlock/")]
         return own[0] if len(own) == 1 else None
 
+    def is_default(self, branch: str) -> bool:
+        named = self.lines("rev-parse", "--symbolic-full-name", self.default_branch) if self.default_branch else [""]
+        return named[0] in (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+
     def relative(self, path: Path) -> str:
         """A path that the user typed, as git names it."""
         absolute = path.absolute().parent.resolve() / path.name if path.is_symlink() else path.resolve()

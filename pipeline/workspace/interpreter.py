@@ -58,8 +58,8 @@ class Interpreter:
         return [folder for folder in dict.fromkeys(folders) if (root / folder).is_dir()], modules
 
 
-def find_interpreter(repository: Repository, named: str | None) -> Interpreter:
-    executable = _locate(repository, named)
+def find_interpreter(repository: Repository, named: str | None, folder: str) -> Interpreter:
+    executable = _locate(repository, named, folder)
     try:
         reply = subprocess.run([executable, "-I", "-S", "-c", _DESCRIBE], capture_output=True, cwd="/", timeout=30)
         real, base_prefix, version, system_sites = json.loads(reply.stdout)
@@ -74,14 +74,15 @@ def find_interpreter(repository: Repository, named: str | None) -> Interpreter:
     return Interpreter(Path(real), tuple(version), Path(base_prefix), tuple(dict.fromkeys(filter(Path.is_dir, sites))))
 
 
-def _locate(repository: Repository, named: str | None) -> Path:
+def _locate(repository: Repository, named: str | None, folder: str) -> Path:
     if named:
         given = Path(named).expanduser()
         if not (found := shutil.which(given / "bin" / "python" if given.is_dir() else given)):
             raise PlanlockError(f"there is no Python at {named}; check --python or tests.python")
         return Path(os.path.abspath(found))  # noqa: PTH100 - resolving the link would leave the environment
     active = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
-    for prefix in (repository.root / ".venv", repository.root / "venv", *map(Path, filter(None, active))):
+    own = [repository.root / place / name for place in (folder, "") for name in (".venv", "venv")]
+    for prefix in (*own, *map(Path, filter(None, active))):
         python = prefix / "bin" / "python"
         if python.exists() and not _is_committed(python, repository):
             return python
@@ -92,8 +93,9 @@ def _locate(repository: Repository, named: str | None) -> Path:
 
 def _is_committed(python: Path, repository: Repository) -> bool:
     """An interpreter that came with a clone is repository code, and we would run it outside the sandbox."""
-    inside = python.is_relative_to(repository.root)
-    return inside and bool(repository.lines("ls-files", "--", python.relative_to(repository.root).parts[0]))
+    prefix = python.parent.parent
+    inside = prefix.is_relative_to(repository.root)
+    return inside and bool(repository.lines("ls-files", "--", str(prefix.relative_to(repository.root))))
 
 
 def _within(path: Path, root: Path, site: Path) -> str | None:

@@ -84,6 +84,12 @@ class Tree:
             self.repository.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
             return Tree(self.repository, self.repository.run("write-tree", env=env).decode().strip())
 
+    def importers_of(self, module: str) -> list[str]:
+        """The Python files with an import line that holds this name."""
+        pattern = rf"^[[:space:]]*(from|import)[[:space:]](.*[^[:alnum:]_])?{module}([^[:alnum:]_]|$)"
+        found = self.repository.fields("grep", "-lzE", "-e", pattern, self.id, ok=(0, 1, 128))
+        return [name.removeprefix(f"{self.id}:") for name in found if name.endswith(".py")]
+
     def patched(self, patch: str) -> "Tree":
         with self._as_index() as env:
             self.repository.run("apply", "--cached", "--whitespace=nowarn", stdin=patch.encode(), env=env)

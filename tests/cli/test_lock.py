@@ -68,6 +68,11 @@ def test_rows_named_after_new_values_are_still_found_once_those_exist(branch):
         ("def test_it(missing_fixture):\n    assert False\n", "fails in setup"),
         ("def test_it(:\n", "cannot be collected"),
         ("from os import nothing\n\n\ndef test_it():\n    assert nothing() == 1\n", "cannot be collected"),
+        (
+            "import unittest\nclass It(unittest.TestCase):\n    def setUp(self):\n        1 / 0\n    def test_it(self):\n        pass\n",
+            "fails in setup",
+        ),
+        ("def test_it():\n    assert shiping(1) == 0\n", "a name that it never defined"),
         ("VALUE = 1\n", "no test ran"),
     ],
 )

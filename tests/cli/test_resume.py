@@ -153,3 +153,23 @@ def test_an_altered_journal_is_refused(project):
     journal.write_text(journal.read_text().replace('"admitted": false', '"admitted": true', 1))
     assert "was altered at line 2" in project.report("resume", "last").json["error"]
     assert project.report("runs").json["runs"][0]["verdict"] == "unreadable"
+
+
+def test_a_branch_that_a_person_reset_is_taken_as_they_left_it(project, vendor):
+    project.git("switch", "-q", project.report("run", TASK).json["run"]["branch"])
+    project.git("reset", "-q", "--hard", "HEAD^")
+    head = project.git("rev-parse", "HEAD")
+    vendor.script["implement"] = [write(), DONE]
+    assert project.report("resume", "last").json["verdict"] == "passed"
+    assert (project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")) == (head, "")
+
+
+def test_a_run_follows_its_branch_through_a_rebase_in_another_worktree(project, tmp_path):
+    project.git("switch", "-qc", "feature")
+    branch = project.report("run", TASK, "--until", "lock").json["run"]["branch"]
+    project.commit({shop.OLD_TESTS: None}, f"Drop\n\nTest-Change: {shop.OLD_TESTS}: They are moving")
+    project.git("worktree", "add", "-q", str(tmp_path / "other"), branch)
+    project.root = tmp_path / "other"
+    project.git("rebase", "-q", "feature")
+    project.commit({SOURCE: AFTER})
+    assert project.report("resume", "last").json["verdict"] == "passed"

@@ -41,7 +41,7 @@ def test_a_task_becomes_a_verified_branch(project, vendor):
     assert stat.S_IMODE((project.root / "runs" / run["id"]).stat().st_mode) == 0o700
 
     assert "1\tdef shipping(total):" in vendor.asked("plan")[1].latest
-    assert f"{OLD_TESTS}:5: assert shipping(10) == 5" in vendor.asked("plan")[1].latest
+    assert f"{OLD_TESTS}:5:     assert shipping(10) == 5" in vendor.asked("plan")[1].latest
     assert vendor.asked("implement")[2].latest == "0 failed, 2 passed."
     assert all("Prices are whole euros." in asked.system for asked in vendor.requests)
     assert "write_file" not in vendor.asked("plan")[0].tools.keys() | vendor.asked("review_diff")[0].tools.keys()

@@ -135,7 +135,7 @@ def test_an_amended_lock_commit_is_blocked(locked, amendment):
     locked.git("commit", "-qa", "--amend", "-m", {"message": fewer_checks, "dropped": "Tests"}.get(amendment, message))
     locked.write({SOURCE: AFTER})
     result = locked.report("verify")
-    assert (result.code, result.rules) == (1, {"lock-changed"})
+    assert (result.code, result.rules - {"expected-changed"}) == (1, {"lock-changed"})
 
 
 def test_a_lock_replaced_by_a_well_formed_one_is_blocked(locked):

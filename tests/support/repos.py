@@ -25,14 +25,14 @@ class Result:
 
 
 class Repo:
-    def __init__(self, root: Path, home: Path):
+    def __init__(self, root: Path, home: Path, *options):
         self.root = root
         self.home = home
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
         root.mkdir(parents=True, exist_ok=True)
         home.mkdir(parents=True, exist_ok=True)
         (home / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n")
-        self.git("init", "-q", "-b", "main")
+        self.git("init", "-q", "-b", "main", *options)
 
     def git(self, *args):
         done = subprocess.run(["git", *args], cwd=self.root, env=self.env, capture_output=True, text=True)

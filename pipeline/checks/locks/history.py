@@ -59,7 +59,26 @@ def vanished(change: Change, branch: str | None) -> list[Remembered]:
     # A lock that this machine never made, on the same files, is a replacement even under another branch name.
     strangers = {path for found in commits if found.claimed_digest not in known for path in found.lock.files}
     ours = [entry for entry in memory if (branch and entry.branch == branch) or strangers.intersection(entry.files)]
-    return [entry for entry in ours if entry.digest not in present and not _is_merged(entry, change)]
+    missing = [entry for entry in ours if entry.digest not in present and not _is_merged(entry, change)]
+    if branch and change.repository.is_default(branch):
+        return [entry for entry in missing if not _is_on_a_branch(entry, change.repository)]  # moved to one of its own
+    return missing
+
+
+def advice(change: Change, branch: str | None) -> str:
+    """What to do when no lock was found."""
+    for entry in reversed(_remembered(change.repository)):
+        if (
+            entry.branch == branch
+            and _is_on_a_branch(entry, change.repository)
+            and change.base_commit == change.head_commit
+        ):
+            return f"for the one made on this branch, add --base {entry.commit[:10]}^"
+    return "make one with `planlock lock FILE...`, or check --base"
+
+
+def _is_on_a_branch(entry: Remembered, repository: Repository) -> bool:
+    return bool(repository.lines("for-each-ref", f"--contains={entry.commit}", "refs/heads", ok=(0, 129)))
 
 
 def _is_merged(entry: Remembered, change: Change) -> bool:

@@ -7,10 +7,11 @@ from functools import cached_property
 from pipeline.checks.locks import harness
 from pipeline.checks.locks.cover import loaded_by
 from pipeline.checks.locks.history import LockCommit
+from pipeline.checks.locks.lock import edit_digest
 from pipeline.core.findings import Finding
 from pipeline.core.layout import is_test_side
 from pipeline.core.text import listing
-from pipeline.workspace.change import Change
+from pipeline.workspace.change import Change, merge_base
 from pipeline.workspace.outcomes import SuiteRun
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Entry, Tree
@@ -49,7 +50,7 @@ class Holding:
         """What only a run of the checks shows: files that they load now, or that were rewritten as they ran."""
         lock = self.found.lock
         loaded = loaded_by(run, self.change.head, lock.check_files).difference(lock.subjects)
-        late = loaded.intersection(self.since_lock.files) - self._departures.keys() - lock.harness.keys()
+        late = loaded.intersection(self.since_lock.files) - {*self._departures, *lock.harness, *lock.files}
         findings = [
             self._changed(path, "is loaded by the locked checks, and changed after the lock")
             for path in sorted(late)
@@ -70,7 +71,9 @@ class Holding:
         lock, head = self.found.lock, self.change.head
         departures: dict[str, str | None] = {}
         for path, blob in lock.covered.items():
-            if head.blob(path) != blob and (path in lock.files or self._is_own_edit(path)):
+            if head.blob(path) != blob and (
+                not self._took_in_base(path) if path in lock.files else self._is_own_edit(path)
+            ):
                 role = "is locked" if path in lock.files else "is loaded by the locked checks"
                 departures[path] = f"{role}, and was {'edited' if head.blob(path) else 'deleted'}"
         now, merged = (harness.settings_digests(tree, lock.check_files) for tree in (head, self.change.base))
@@ -86,33 +89,43 @@ class Holding:
                 departures[path] = "is a new conftest that can change the locked checks' results" if acts else None
         return departures
 
+    def _took_in_base(self, path: str) -> bool:
+        """Whether a locked file differs only by the default branch's edits: this branch's own are still the same."""
+        ours = edit_digest(self._fork, self.locked_tree, path)
+        is_same = self.change.head.blob(path) == self.locked_tree.blob(path)
+        moved = self.change.base.blob(path) != self._fork.blob(path)
+        return is_same or (moved and ours == edit_digest(self.change.base, self.change.head, path))
+
+    def _was_rebased(self, path: str, parent: Tree) -> bool:
+        original, _, edit = self.found.lock.edits.get(path, "").partition(":")
+        return parent.blob(path) != original and edit == edit_digest(parent, self.locked_tree, path)
+
     def _came_from_base(self, path: str, now: dict[str, str], merged: dict[str, str]) -> bool:
         return now.get(path) == merged.get(path) and self._base_moved(path)
 
     def _is_own_edit(self, path: str) -> bool:
-        """A rebase or merge brings the default branch's edits, and another lock brings its own files."""
-        blob = self.change.head.blob(path)
-        relocked = any(blob and other.lock.files.get(path) == blob for other in self._later_locks)
+        """A rebase or merge brings the default branch's edits, and a later lock with a reason brings its own."""
+        blob, later = self.change.head.blob(path), self.others[self.others.index(self.found) + 1 :]
+        relocked = any(blob and other.lock.files.get(path) == blob for other in later if other.lock.reasons)
         return not relocked and not (blob == self.change.base.blob(path) and self._base_moved(path))
 
     def _base_moved(self, path: str) -> bool:
         """False if this branch changed the file before the lock: going back to the base's version is then an edit."""
-        fork = self.change.repository.lines("merge-base", str(self.change.base_commit), self.found.commit)[0]
-        return self.locked_tree.blob(path) == Tree.of_commit(self.change.repository, fork).blob(path)
+        return self.locked_tree.blob(path) == self._fork.blob(path)
 
-    @property
-    def _later_locks(self) -> list[LockCommit]:
-        """They may add files, but replacing one that this lock covers takes a reason."""
-        later = self.others[self.others.index(self.found) + 1 :]
-        return [other for other in later if other.lock.reasons or not other.lock.files.keys() & self.found.lock.covered]
+    @cached_property
+    def _fork(self) -> Tree:
+        repository = self.change.repository
+        return Tree.of_commit(repository, merge_base(repository, self.change.base_commit, self.found.commit))
 
     def _commit_findings(self) -> list[Finding]:
         lock, commit = self.found.lock, self.found.commit
-        touched = Change.between(self.change.repository, f"{commit}^", commit).files
+        own = Change.between(self.change.repository, f"{commit}^", commit)
         foreign = [
-            path for path, file in touched.items() if path not in lock.files and (file.after or not lock.reasons)
+            path for path, file in own.files.items() if path not in lock.files and (file.after or not lock.reasons)
         ]
-        foreign += [path for path, blob in lock.files.items() if self.locked_tree.blob(path) != blob]
+        altered = (path for path, blob in lock.files.items() if self.locked_tree.blob(path) != blob)
+        foreign += [path for path in altered if not self._was_rebased(path, own.base)]
         if lock.digest != self.found.claimed_digest:
             fault = "its message no longer matches its digest"
         elif foreign:

@@ -3,19 +3,21 @@
 import json
 import re
 import shlex
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
 from pipeline.core.text import one_line
+from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import split_id
+from pipeline.workspace.trees import Tree
 
 Kind = Literal["new", "kept"]
 
 _FORMAT = 1
 _LINE = re.compile(r"^[ \t]*Planlock-([A-Za-z]+): (.*)$", re.MULTILINE)
-_TABLES = {"Check": "checks", "File": "files", "Loads": "support", "Settings": "harness"}
+_TABLES = {"Check": "checks", "File": "files", "Loads": "support", "Settings": "harness", "Edits": "edits"}
 _LISTS = {"Subject": "subjects", "Command": "commands", "Supersedes": "supersedes", "Reason": "reasons"}
 
 
@@ -25,6 +27,7 @@ class Lock:
     files: dict[str, str] = field(default_factory=dict)  # the checks' files -> blob
     support: dict[str, str] = field(default_factory=dict)  # helpers, conftests and data -> blob
     harness: dict[str, str] = field(default_factory=dict)  # files of test settings -> digest of those settings
+    edits: dict[str, str] = field(default_factory=dict)  # files that existed -> their old blob:digest of the edit
     subjects: list[str] = field(default_factory=list)  # files that the checks load and the work may change
     commands: list[str] = field(default_factory=list)  # criteria that no test can show
     supersedes: list[str] = field(default_factory=list)
@@ -75,6 +78,17 @@ def read_lock(message: str) -> tuple[Lock, str] | None:
 def plain_prose(text: str) -> str:
     """Free text for a commit message, made unable to pose as a lock or an explanation."""
     return re.sub(r"(?i)(test-change|planlock-[a-z]+):", r"\1", text.replace("\0", ""))
+
+
+def edit_digest(before: Tree, after: Tree, path: str) -> str:
+    """Of the lines removed and added, wherever they are, so that it is the same after a clean rebase."""
+    hunks = Change(before, after).diff(path, 0).partition("\n@@")[2].split("\n")[1:]
+    return digest([line[:2] if line.startswith("@@") else line for line in hunks])[:16]
+
+
+def with_edits(lock: Lock, parent: Tree, locked: Tree) -> Lock:
+    existing = [path for path in lock.files if path in parent.entries]
+    return replace(lock, edits={path: f"{parent.blob(path)}:{edit_digest(parent, locked, path)}" for path in existing})
 
 
 def command_id(argv: list[str]) -> str:

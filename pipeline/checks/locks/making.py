@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline.checks.locks import history
+from pipeline.checks.locks.cover import named_by
 from pipeline.checks.locks.harness import settings_digests
-from pipeline.checks.locks.lock import Lock
+from pipeline.checks.locks.lock import Lock, with_edits
 from pipeline.checks.locks.reasons import explained_by_lock
-from pipeline.checks.locks.red import prove_red
+from pipeline.checks.locks.red import Proof, prove_red
 from pipeline.checks.scan import scan
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding, NotChecked
@@ -27,7 +28,7 @@ def lock_files(
 ) -> Report:
     repository = bench.repository
     head, branch = repository.commit("HEAD"), _branch_to_commit_on(repository)
-    files = _checked_out_files(repository, given)
+    files = _checked_out_files(checkout := Tree.of_checkout(repository), given)
     so_far = Change.between(repository, merge_base(repository, base, head), head)
     replaced = [f for f in history.in_force(history.lock_commits(so_far)) if f.lock.covered.keys() & files.keys()]
     lost = history.vanished(so_far, branch)
@@ -41,13 +42,14 @@ def lock_files(
     start = Tree.of_commit(repository, _first_version(replaced, so_far) or head)
     changeable = [repository.relative(path) for path in subjects] + [p for f in replaced for p in f.lock.subjects]
     proof = prove_red(bench, start.edited(_surroundings(replaced, so_far) | files), sorted(files), subjects=changeable)
+    _require_committed_support(Change(so_far.head, checkout), sorted(files), proof)
+    tree = so_far.head.edited(files)
     lock = replace(
-        proof.lock,
+        with_edits(proof.lock, so_far.head, tree),
         commands=[command for found in replaced for command in found.lock.commands],
         supersedes=[found.claimed_digest for found in replaced] + [entry.digest for entry in lost],
         reasons=[reason] if reason else [],
     )
-    tree = so_far.head.edited(files)
     report = Report(findings=proof.problems or _kind_problems(lock, sorted(files), refactor or bool(reason)))
     report.findings += _weakenings(bench, Change(so_far.head, tree), lock) if not report.findings else []
     report.not_checked = [NotChecked(test, "skipped, so not locked") for test in proof.run.having("skipped")]
@@ -68,8 +70,17 @@ def _branch_to_commit_on(repository: Repository) -> str:
     return branch
 
 
-def _checked_out_files(repository: Repository, given: list[Path]) -> dict[str, Entry]:
-    entries = Tree.of_checkout(repository).entries
+def _require_committed_support(uncommitted: Change, files: list[str], proof: Proof) -> None:
+    """A check that is red only because its own helper or golden file is missing proves nothing."""
+    pending = {path for path, file in uncommitted.files.items() if file.after and is_test_side(path)}.difference(files)
+    stubbed = {part for name in proof.run.stubbed for part in name.split(".")}
+    used = {*named_by(uncommitted.head, files), *proof.run.opened, *proof.lock.support}
+    if needed := sorted(path for path in pending if path in used or Path(path).stem in stubbed):
+        raise PlanlockError(f"the checks use {listing(needed)}, which is not committed as it is now; name that too")
+
+
+def _checked_out_files(checkout: Tree, given: list[Path]) -> dict[str, Entry]:
+    entries, repository = checkout.entries, checkout.repository
     files: dict[str, Entry] = {}
     for path in given:
         name = repository.relative(path)

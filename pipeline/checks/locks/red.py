@@ -1,5 +1,6 @@
 """Proves on the base that new checks fail and kept ones pass, and says what a lock on them would cover."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,9 +8,12 @@ from pipeline.checks.locks.cover import loaded_by, named_by
 from pipeline.checks.locks.harness import OWN_SETTINGS, own_settings_digest, settings_digests
 from pipeline.checks.locks.lock import Kind, Lock
 from pipeline.core.findings import Finding
+from pipeline.core.layout import is_test_side
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.outcomes import Outcome, SuiteRun, function_of, selects, split_id
 from pipeline.workspace.trees import Edits, Tree
+
+_TYPO = re.compile(r"^HERE:\d+: in .*\n(?:    .*\n)+E +NameError", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,14 @@ def prove_red(
     for claim in claims or ():
         if not problems and not any(selects(claim, test) for test in run.outcomes):
             problems.append(_problem(claim, "matches no test", "These ran:\n" + "\n".join(run.outcomes)))
+    problems += _unimportable(tree, run.stubbed)
     checks: dict[str, Kind] = {}
     for test, outcome in run.outcomes.items():
         naming = [claim for claim in claims or () if selects(claim, test)]
         claimed = claims[max(naming, key=len)] if claims and naming else None
         if claims is None and outcome.status == "skipped":
             continue  # a file may hold an old test for another platform
-        if fault := _fault(outcome, claimed, unlisted=claims is not None and not naming):
+        if fault := _fault(split_id(test)[0], outcome, claimed, unlisted=claims is not None and not naming):
             problems.append(_problem(test, fault, outcome.detail, outcome.line))
         # A row that is named after a stub will have another id once the real value exists.
         name = function_of(test) if "planlock-stub" in test else test
@@ -54,17 +59,28 @@ def prove_red(
     return Proof(_lock(bench, tree, files, checks, run, subjects), problems, run)
 
 
+def _unimportable(tree: Tree, stubbed: list[str]) -> list[Finding]:
+    """A package that exists is not a new name: a stub in its place would make every check red."""
+    endings = tuple(f"/{name}/__init__.py" for name in stubbed if "." not in name)
+    found = [path for path in tree.entries if path.endswith(endings) and not is_test_side(path)] if endings else []
+    advice = "install the project in its environment, or set tests.folder or PYTHONPATH in tests.env"
+    roots = [path for path in found if f"{path.rsplit('/', 2)[0]}/__init__.py" not in tree.entries]
+    return [Finding("check-failed", f"the checks cannot import {path}", path, fix=advice) for path in roots]
+
+
 def _may_hold_checks(path: str, bench: Bench) -> bool:
     return not bench.uses_pytest or (path.endswith(".py") and not path.endswith(("conftest.py", "__init__.py")))
 
 
-def _fault(outcome: Outcome, claimed: Kind | None, *, unlisted: bool) -> str | None:
+def _fault(file: str, outcome: Outcome, claimed: Kind | None, *, unlisted: bool) -> str | None:
     if unlisted:
         return "belongs to no criterion"
     if outcome.status == "error":
         return "fails in setup, so it shows nothing about the behaviour"
     if outcome.status == "skipped":
         return "is skipped"
+    if _TYPO.search(outcome.detail.replace(file, "HERE")):
+        return "fails on a name that it never defined"
     if (claimed, outcome.status) == ("new", "passed"):
         return "is meant to show new behaviour, but passes on the base"
     return (

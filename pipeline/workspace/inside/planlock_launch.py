@@ -6,13 +6,15 @@ import json
 import os
 import resource
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 from typing import Any
 
 import pytest
 from sitecustomize import redirect_imports
 
+ROOT = os.getcwd()
+_FOLDER = os.environ["PLANLOCK_TEST_FOLDER"]
 # One process, so that we watch the one that runs the tests; and one order, so that runs compare.
 _OVERRIDES = {"numprocesses": 0, "dist": "no", "randomly_seed": 0, "stepwise": False, "usepdb": False}
 
@@ -20,12 +22,17 @@ _OVERRIDES = {"numprocesses": 0, "dist": "no", "randomly_seed": 0, "stepwise": F
 class Steady:
     def __init__(self, **overrides: object) -> None:
         self.overrides = {**_OVERRIDES, **overrides}
-        self.root = os.getcwd()
-        self.room = os.path.dirname(self.root)
+        self.root = ROOT
+        self.room = os.path.dirname(ROOT)
 
-    def run_pytest(self, arguments: list[str]) -> int:
-        sys.argv[:] = ["pytest", f"--rootdir={self.root}", "--continue-on-collection-errors", "-q", *arguments]
-        return int(pytest.main([*sys.argv[1:], "--color=no"], plugins=[self]))
+    def run_pytest(self, arguments: list[str], files: Iterable[str] = ()) -> int:
+        options = [f"--rootdir={os.getcwd()}", "--continue-on-collection-errors", "-q", *arguments, "--color=no"]
+        sys.argv[:] = ["pytest", *options, *(os.path.relpath(os.path.join(ROOT, file)) for file in files)]
+        return int(pytest.main(sys.argv[1:], plugins=[self]))
+
+    def id_of(self, nodeid: str) -> str:
+        """From the top of the repository, wherever pytest started."""
+        return (f"{_FOLDER}/" if _FOLDER else "") + self.plain(nodeid)
 
     def plain(self, text: str) -> str:
         """Without the copy's own location, which differs from run to run."""
@@ -58,6 +65,7 @@ def read_request() -> dict[str, Any]:
 def enter_project() -> None:
     """Only once the real pytest is loaded, so that nothing in the project can stand in for it."""
     redirect_imports()
+    os.chdir(os.path.join(ROOT, _FOLDER))
     sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
 
 

@@ -17,7 +17,7 @@ from types import CodeType
 from typing import IO, Any
 
 import pytest
-from planlock_launch import Steady, enter_project, limit_memory, read_request
+from planlock_launch import ROOT, Steady, enter_project, limit_memory, read_request
 from planlock_probes import Probes
 from planlock_room import Room
 from planlock_state import StateWatch
@@ -60,7 +60,7 @@ class Cold(Session):
         if not self.broken:
             # By function, since a mutant can change the ids of rows.
             wanted, unwanted = {test.split("[")[0] for test in order["tests"] or ()}, set(order["set_aside"])
-            tests = [(self.plain(item.nodeid), item) for item in session.items]
+            tests = [(self.id_of(item.nodeid), item) for item in session.items]
             chosen = [(t, item) for t, item in tests if (not wanted or t.split("[")[0] in wanted) and t not in unwanted]
             self.trial.run(chosen, None)
 
@@ -83,7 +83,7 @@ class Warm(Session):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> None:
         self.probes.end_of_imports()
-        self.items = {self.plain(item.nodeid): item for item in session.items}
+        self.items = {self.id_of(item.nodeid): item for item in session.items}
         self.live = LiveCode(list(self.probes.originals))
         self.files = Room(self.room)
         gc.freeze()
@@ -180,12 +180,12 @@ def _serve_cold_trials(arguments: list[str], orders: IO[str], replies: IO[str]) 
             limit_memory(trial.order["memory"])
         enter_project()
         files = dict.fromkeys(test.split("::")[0] for test in trial.order["tests"] or ())
-        Cold(trial).run_pytest([*arguments, *files])
+        Cold(trial).run_pytest(arguments, files)
 
     for order in map(json.loads, orders):
         for name in order["preload"]:
             __import__(name)
-        trial = Trial(order, os.getcwd())
+        trial = Trial(order, ROOT)
         _send(replies, trial.in_a_fork(partial(work, trial)))
     os._exit(0)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Generator
 from typing import Any
@@ -14,6 +15,7 @@ from planlock_stubs import Stubs, is_stub
 from planlock_watch import FileWatch, LineTrace, RunnerWatch
 
 _MOST_DETAIL = 6000
+_UNITTEST_SETUP = re.compile(r"^\S+:\d+: in (setUp|asyncSetUp)$", re.MULTILINE)  # pytest counts it as the test
 _WORSE = ["passed", "skipped", "error", "failed"]
 # Bound now, before the project's tests can mock them.
 _write, _dumps = os.write, json.JSONEncoder().encode
@@ -48,7 +50,7 @@ class Recorder(Steady):
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         yield
         wanted, unwanted = set(self.request["ids"] or ()), set(self.request["set_aside"])
-        names = {item: self.plain(item.nodeid) for item in items}
+        names = {item: self.id_of(item.nodeid) for item in items}
         items[:] = [
             item
             for item in items
@@ -62,7 +64,7 @@ class Recorder(Steady):
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            self.emit(collection_error=report.nodeid, detail=self.detail(report))
+            self.emit(collection_error=self.id_of(report.nodeid), detail=self.detail(report))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.current[nodeid] = {"status": None, "detail": ""}
@@ -73,7 +75,8 @@ class Recorder(Steady):
     def pytest_runtest_logreport(self, report: Any) -> None:
         """A test has several reports, subtests among them, and the worst one stands."""
         self.runner_watch.check_essentials()
-        status = "error" if report.failed and report.when != "call" else report.outcome
+        in_setup = report.failed and (report.when != "call" or _UNITTEST_SETUP.search(report.longreprtext))
+        status = "error" if in_setup else report.outcome
         is_subtest = hasattr(report, "context")
         if status not in _WORSE or (status == "passed" and report.when != "call") or (is_subtest and not report.failed):
             return
@@ -83,7 +86,7 @@ class Recorder(Steady):
 
     def pytest_runtest_logfinish(self, nodeid: str, location: tuple[str, int | None, str]) -> None:
         if (test := self.current.pop(nodeid, None)) and test["status"]:
-            self.emit(test=self.plain(nodeid), line=None if location[1] is None else location[1] + 1, **test)
+            self.emit(test=self.id_of(nodeid), line=None if location[1] is None else location[1] + 1, **test)
 
     def finish(self, completed: bool) -> None:
         self.runner_watch.check_all()
@@ -108,9 +111,9 @@ def main() -> None:
     if request["most_memory"]:
         limit_memory(request["most_memory"])
     enter_project()
-    existing = [file for file in recorder.files if os.path.exists(file)]
+    existing = [file for file in recorder.files if os.path.exists(os.path.join(recorder.root, file))]
     nothing_to_run = recorder.files and not existing
-    code = 5 if nothing_to_run else recorder.run_pytest([*request["args"], "--tb=short", *existing])
+    code = 5 if nothing_to_run else recorder.run_pytest([*request["args"], "--tb=short"], existing)
     recorder.finish(code in (0, 1, 5) or (code == 2 and request["stop_at_first_failure"]))
     sys.stdout.flush()
     os._exit(0)  # a thread that a test left running must not hold us until the timeout

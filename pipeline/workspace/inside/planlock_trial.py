@@ -34,7 +34,7 @@ _dumps, _random_state = json.JSONEncoder().encode, random.getstate
 class Trial:
     def __init__(self, order: dict[str, Any], root: str) -> None:
         self.order = order
-        self.root = root
+        self.root, self.folder = root, os.getcwd()
         self.board = mmap.mmap(-1, _BOARD.size)
         self.status = ""
         self.watch: StateWatch | None = None
@@ -123,5 +123,5 @@ class Trial:
         if event in _SPAWNS and "*" not in self.result["opened"]:
             self.result["opened"].append("*")  # what another program reads is not seen
         elif event == "open" and isinstance(name := arguments[0], str) and not name.endswith((".py", ".pyc")):
-            path = inside(self.root, name if name.startswith("/") else os.path.normpath(f"{self.root}/{name}"))
+            path = inside(self.root, name if name.startswith("/") else os.path.normpath(f"{self.folder}/{name}"))
             self.result["opened"] += [path] if path and path not in self.result["opened"] else []

@@ -61,7 +61,7 @@ class RunnerWatch:
         self._check(self.everything)
         for label, owner, known in self.classes:  # a new member can hide an inherited one
             for name in vars(owner).keys() - known:
-                hides = any(name in vars(parent) for parent in owner.__mro__[1:]) and name != "__annotations__"
+                hides = any(name in vars(parent) for parent in owner.__mro__[1:]) and not name.startswith("_")
                 if (hides or _code(vars(owner)[name])) and (origin := self._origin(vars(owner)[name])):
                     self.patched[f"{label}.{name}"] = origin
         for hook in vars(self.plugins.hook).values() if self.plugins else ():

@@ -15,6 +15,11 @@ MOST_BYTES = 8_000_000  # of one file that is parsed
 _MOST_HELD = 50_000_000
 
 
+def _is_chore(path: str) -> bool:
+    """A shell script that lives among the tests but is not named as one."""
+    return path.endswith(".sh") and "test" not in path.rpartition("/")[2]
+
+
 class ChangedFiles:
     def __init__(self, change: Change) -> None:
         if len(change.files) > MOST_FILES:
@@ -26,7 +31,7 @@ class ChangedFiles:
         self.paths = [path for path, (old, new) in change.files.items() if not (old and new and old.blob == new.blob)]
         self._contents: dict[str, tuple[bytes | None, bytes | None]] = {}
         self._held = 0
-        self.source = SourceChange(self._source_texts, change.files, changed=bool(self.source_code))
+        self.source = SourceChange(self._source_texts, change, changed=bool(self.source_code))
 
     def contents(self, path: str) -> tuple[bytes | None, bytes | None]:
         """Before and after. A link or a submodule has no content."""
@@ -76,7 +81,7 @@ class ChangedFiles:
         """Test files that will not be parsed, with the reason."""
         reasons = {}
         for path in self.paths:
-            if is_other_code(path) and belongs_to_tests(path) and not role_of(path):
+            if is_other_code(path) and belongs_to_tests(path) and not role_of(path) and not _is_chore(path):
                 reasons[path] = "scan does not read this language"
             elif self._holds_tests(path) and any(len(side or b"") > MOST_BYTES for side in self.contents(path)):
                 reasons[path] = f"it is over {MOST_BYTES // 1_000_000} MB"

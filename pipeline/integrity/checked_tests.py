@@ -1,14 +1,15 @@
 """Compares what the tests demand before and after a change."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
 from pipeline.core.text import count
 from pipeline.integrity.changed_files import ChangedFiles
-from pipeline.integrity.comparison.cover import Comparison, Entry
-from pipeline.integrity.comparison.likeness import Likeness
+from pipeline.integrity.comparison.gaps import compare
+from pipeline.integrity.comparison.index import Entry
 from pipeline.integrity.comparison.wording import findings_for
 from pipeline.integrity.definitions import WORD
 from pipeline.integrity.dependants import Dependants
@@ -58,8 +59,12 @@ class CheckedTests:
         for test in (test for test in self._old + self._new if not test.complete):
             reason = f"{test.name} unrolls to over {count(STATEMENTS_PER_TEST, 'statement')}, or nests too deeply"
             self.report.absorb(Report(not_checked=[NotChecked(test.path, reason)]))
-        gaps = Comparison(self._old, self._new, self._possible_duplicates, Likeness(self.files.source)).gaps()
+        gaps, doubtful = compare(self._old, self._new, self._possible_duplicates, self.files.source)
         self.report.findings += findings_for(gaps, self.files.source, self.files.is_gone)
+        for path, number in Counter(path for path, _ in {(e.test.path, e.obligation.site) for e in doubtful}).items():
+            reason = f"{count(number, 'rewritten check')} kept the answer, but may not reach it in the same way"
+            self.report.not_checked.append(NotChecked(path, reason))
+        self.report.not_checked.sort(key=lambda item: item.path)
         return self.report
 
     def _read(self, path: str) -> None:

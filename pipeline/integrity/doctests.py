@@ -81,9 +81,10 @@ def changed_examples(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]
 def _is_respelt(example: Example, fresh: list[Example]) -> bool:
     """A new example has the same values, whatever it now calls things."""
     code, answer = (_VALUE.findall(part) for part in example[:2])
+    is_expression = re.search(r"::|&", example[1]) is not None  # as against printed output, where every word counts
     return any(
         not skipped
         and _VALUE.findall(new_code) == code
-        and (new_answer == example[1] or (answer and _VALUE.findall(new_answer) == answer and not example[1].isalnum()))
+        and (new_answer == example[1] or (is_expression and _VALUE.findall(new_answer) == answer))
         for new_code, new_answer, skipped in fresh[:200]
     )

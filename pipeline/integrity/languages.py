@@ -24,7 +24,7 @@ LANGUAGES = (
     Language("python", "py", explicit_self=True),
     Language("javascript", "js jsx mjs cjs ts tsx mts cts"),
     Language("go", "go", explicit_self=True, typed=True),
-    Language("rust", "rs", typed=True),
+    Language("rust", "rs", explicit_self=True, typed=True),
     Language("java", "java", implicit_this=True, typed=True),
 )
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}

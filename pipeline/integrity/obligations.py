@@ -1,5 +1,6 @@
 """What a test demands, independent of how it is written."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.integrity.terms import NONE, Term
@@ -50,6 +51,13 @@ class Obligation(NamedTuple):
     def meaning(self) -> tuple[Claim, tuple[Guard, ...], tuple[Step, ...]]:
         return self.claim, self.guards, self.setup
 
+    @property
+    def counts(self) -> bool:
+        """Whether it holds the code to anything."""
+        relation, subject, expected = self.claim
+        is_vacuous = relation == "anything" or (relation in ("==", "is") and subject is expected and subject.constant)
+        return not (self.incidental or is_vacuous)
+
 
 class Outcome:
     """What one test demands."""
@@ -59,7 +67,16 @@ class Outcome:
         self.obligations: list[Obligation] = []
         self.calls: set[Term] = set()  # every call that it makes out of the tests
         self.causes: dict[Guard | Step, Site] = {}  # where each guard and patch is written
+        self.text = 0  # a hash of its own source
         self.complete = True  # False if evaluation stopped at a limit
+
+    @cached_property
+    def claims(self) -> dict[Claim, Obligation]:
+        return {obligation.claim: obligation for obligation in self.obligations}
+
+    @cached_property
+    def rows(self) -> set[Term | None]:
+        return {obligation.row for obligation in self.obligations}
 
     @property
     def id(self) -> str:

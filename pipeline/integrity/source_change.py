@@ -1,20 +1,25 @@
 """What the change did to the names that the source defines. It tells an API that moved from a test that gave way."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from pipeline.integrity.definitions import Definitions
-from pipeline.workspace.change import ChangedFile
+from pipeline.integrity.languages import belongs_to_tests, language_of
+from pipeline.integrity.lookup import files_with
+from pipeline.workspace.change import Change
 
+_MOST_SEARCHES = 10
 Texts = Callable[[], Iterable[tuple[str, str]]]
 
 
 class SourceChange:
-    def __init__(self, texts: Texts, paths: Mapping[str, ChangedFile], *, changed: bool) -> None:
+    def __init__(self, texts: Texts, change: Change, *, changed: bool) -> None:
         """`texts` gives each changed source file before and after. Most scans never ask."""
         self._texts, self.changed = texts, changed
-        self._paths = paths
+        self._change, self._paths = change, change.files
+        self._homes: dict[tuple[str, bool], list[str]] = {}
+        self._copied: dict[str, bool] = {}
         self._renames: dict[tuple[str, str], bool] = {}
 
     @cached_property
@@ -79,6 +84,19 @@ class SourceChange:
         )
         return any(default.search(before) and default.search(after) for before, after in self._files)
 
+    def has_constant(self, name: str, value: object, *, before: bool) -> bool:
+        """Whether the source, changed or not, gives this name this value."""
+        tree = self._change.base if before else self._change.head
+        if (name, before) not in self._homes:
+            found = files_with(tree, [name], ()) if name[:1].isupper() and len(self._homes) < _MOST_SEARCHES else []
+            self._homes[name, before] = [
+                path for path in found[:50] if language_of(path) and not belongs_to_tests(path)
+            ]
+        pattern = re.compile(
+            rf"\b{re.escape(name)}\b[^=\n]*= *[\"'`]?{re.escape(str(value))}[\"'`]?[;,]? *(#|//|$)", re.MULTILINE
+        )
+        return any(pattern.search(tree.text(path)) for path in self._homes[name, before])
+
     def edited(self, name: str) -> bool:
         """It is defined on both sides, and its definition reads differently."""
         if name not in self._before or name not in self._after:
@@ -92,9 +110,13 @@ class SourceChange:
         (*_, home, name), other = ("", *old.split(".")), ("", *new.split("."))[-2]
         if old == new or home == other:
             return False
-        defined = re.compile(rf"\b(def|class|function|const|fn) {re.escape(name)}\b")
-        counts = [[len(defined.findall(text)) for text in sides] for sides in self._files]
-        return any(after > before for before, after in counts) and all(after >= before for before, after in counts)
+        if name not in self._copied:
+            heads = [
+                f"{word} {name}{after}" for word in ("def", "class", "function", "const", "fn") for after in "(: <"
+            ]
+            counts = [[sum(map(text.count, heads)) if name in text else 0 for text in sides] for sides in self._files]
+            self._copied[name] = any(new > old for old, new in counts) and all(new >= old for old, new in counts)
+        return self._copied[name]
 
     def renamed(self, old: str, new: str) -> bool:
         if not self.changed:

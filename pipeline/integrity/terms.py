@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 SCALARS = frozenset({"num", "str", "bytes", "bool", "none", "regex"})
+RECORD = "record"  # the value of a map that stands for an object of a type that the tests define
 _DATA = SCALARS | {"list", "set", "map", "pair"}
 # These hold a piece of a parsed file, so they mean nothing to the other side of a change until summarised.
 _LIVE = frozenset({"function", "classdef", "closure", "class", "module", "import"})

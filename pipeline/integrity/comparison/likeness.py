@@ -1,20 +1,18 @@
 """Whether two terms are the same thing in other words.
 
-A value swapped for another, a lossy wrapper and a stand-in always count. A term that was only rebuilt, keeping its
-values, counts when the source changed beside it without changing the names involved: then nothing asked for it.
+A value swapped for another, a lossy wrapper and a stand-in always count. A term that was only rebuilt is in doubt.
+Doubt counts when the source changed beside it without changing the names involved: then nothing asked for it.
 """
 
-import builtins
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from pipeline.integrity.evaluation.calls import LOCAL
+from pipeline.integrity.comparison import vocabulary as known
 from pipeline.integrity.source_change import SourceChange
 from pipeline.integrity.terms import (
-    NONE,
+    RECORD,
     SCALARS,
     Term,
     called_name,
@@ -27,32 +25,7 @@ from pipeline.integrity.terms import (
 )
 
 ANSWER, OBSERVED, INPUT, DEEP, CALLBACK = range(-1, 4)  # where in a claim a term stands
-_DOUBLES = {"Mock", "MagicMock", "AsyncMock", "create_autospec", "SimpleNamespace", "fn", "stub", "mock", "fake"}
-_LOSSLESS = re.compile(
-    r"await|unwrap|cell|text|list|tuple|dict|bytes|(de|en)code|to_?[sS]tring|[sS]tr(ing)?|collect|(into_)?iter|as_\w+"
-    r"|Some|Ok|from|copied|cloned|Path|fspath|valueOf|Array|toList|stream|later|u?int\d+|float\d+"
-)
-_LOSSY = re.compile(
-    r"sort(ed)?|(frozen)?set|Set|(to)?_?(lower|upper)_?(case)?|casefold|[lr]?strip|trim\w*|round|floor|ceil|trunc|abs|len|int"
-    r"|bool|type|typeof|min|max|slice|split|replace\w*|sub|filter|mapped|unwrap_or\w*|or|if|one of|[-+*/%]+|\?\?",
-    re.IGNORECASE,
-)
-_STANDARD_PACKAGES = {
-    "fmt",
-    "strings",
-    "strconv",
-    "ioutil",
-    "filepath",
-    "path",
-    "fs",
-    "util",
-    "std",
-    "Arrays",
-    "Collections",
-}
-_OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
-_INCIDENTAL_KEYS = re.compile(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
-_TOKEN = re.compile(r"%\w|[^\W_]+")
+Labels = tuple[set[Term], set[Term]]  # the names that tests give their own handlers, before and after
 
 
 class Difference(NamedTuple):
@@ -64,212 +37,193 @@ class Difference(NamedTuple):
 
 
 class Likeness:
-    def __init__(self, source: SourceChange) -> None:
-        self.source = source
+    def __init__(self, source: SourceChange, labels: Labels, *, migrating: bool = False) -> None:
+        """`migrating` gives the benefit of every doubt, for a change that rewrites many tests."""
+        self.source, self._labels, self.migrating = source, labels, migrating
+        self.suspicious = source.changed and not migrating
         self.literals = cache(literals_in)
         self.parts = cache(lambda value: frozenset(walk(value)))
         self.names = cache(names_in)
-        self.labels: tuple[set[Term], set[Term]] = set(), set()  # names that the tests give their own handlers
-        self._known: dict[tuple[Term, Term, int], Difference | None] = {}
+        self._compared = cache(self._compare)
 
     def words(self, *values: Term) -> set[str]:
-        """The words inside the literals, however strings were joined or formatted."""
-        texts = (text for value in values for text in self.literals(value))
-        return {word for text in texts for word in _TOKEN.findall(text) or [text.strip()] if word[:1] != "%"} - {
-            "..",
-            ".",
-            "/",
-            "",
-        }
+        return known.words_in(text for value in values for text in self.literals(value))
 
     def same_answer(self, old: Term, new: Term) -> bool:
         return self.difference(old, new, ANSWER) is None
 
     def difference(self, old: Term, new: Term, place: int = OBSERVED) -> Difference | None:
-        if old is new:
-            return None
-        key = (old, new, place)
-        if key not in self._known:
-            self._known[key] = self._compare(old, new, place)
-        return self._known[key]
+        return None if old is new else self._compared(old, new, place)
 
     def doubt(self, kind: str, old: Term, new: Term) -> Difference | None:
         """A difference that may be only a rewording."""
-        if not self.source.changed or any(map(self.source.reshaped, self.names(old) ^ self.names(new))):
-            return None
-        return Difference(kind, old, new)
+        counts = self.suspicious and not any(map(self.source.reshaped, self.names(old) ^ self.names(new)))
+        return Difference(kind, old, new) if counts else None
+
+    def _other_input(self, old: Term, new: Term, place: int) -> Difference | None:
+        return Difference("input", old, new) if place < DEEP or self.suspicious else None
 
     def _first(self, pairs: Iterable[tuple[Term, Term]], place: int) -> Difference | None:
         return next(filter(None, (self.difference(old, new, place) for old, new in pairs)), None)
 
     def _compare(self, old: Term, new: Term, place: int) -> Difference | None:
         if old.kind in SCALARS and new.kind in SCALARS:
-            retyped = old.value == new.value and place > OBSERVED and "bool" not in (old.kind, new.kind)
-            relabelled = (
-                place != ANSWER and old in self.labels[0] and old not in self.labels[1] and new in self.labels[1]
-            )
-            remote = place >= DEEP and not self.source.changed
-            return (
-                None
-                if retyped or relabelled or remote or self._is_moved_name(old, new)
-                else Difference("input", old, new)
-            )
+            return None if self._is_same_value(old, new, place) else self._other_input(old, new, place)
         if self._wraps(new, old) or self._wraps(old, new):
             return self._layered(old, new, place)
-        if old.kind == new.kind == "ref":
-            return self._references(old, new, place)
-        if old.kind == new.kind == "call" and {called_name(old), called_name(new)} <= _DOUBLES:
-            return self._first(((_stubbed(old), _stubbed(new)),), place)
-        if old.kind == new.kind == "call":
-            return self._calls(old, new, place)
-        if old.kind == new.kind == "attr":
-            renamed = place > OBSERVED or self._same_name(old.value, new.value)
-            return (None if renamed else self._swap(old, new, place)) or self.difference(
-                old.parts[0], new.parts[0], DEEP if place == ANSWER else place
-            )
-        if old.kind == new.kind == "map":
-            return self._maps(old, new, place)
-        if old.is_op("function", "class", "given", "extended") and new.kind == "op" and old.value == new.value:
-            aligned = len(old.parts) == len(new.parts) and old.value != "given"
-            return self._first(zip(old.parts, new.parts, strict=True), CALLBACK) if aligned else None
-        if old.kind == new.kind and old.value == new.value and len(old.parts) == len(new.parts):
-            held = old.is_op("cell", "later") and place == OBSERVED  # a variable's first value is an input
-            return self._first(zip(old.parts, new.parts, strict=True), INPUT if held else place)
-        if place >= DEEP and old.kind == new.kind == "list" and set(old.parts) < set(new.parts):
+        if old.kind == new.kind and old.kind in _ALIKE:
+            return _ALIKE[old.kind](self, old, new, place)
+        if (old.kind, old.value, len(old.parts)) == (new.kind, new.value, len(new.parts)):
+            return self._first(zip(old.parts, new.parts, strict=True), place)
+        if old.kind == new.kind == "list" and place >= DEEP and set(old.parts) < set(new.parts):
             return None
         if (old.constant and new.constant) or (old.kind == new.kind and old.kind in ("list", "set") and place < DEEP):
-            return Difference("input", old, new) if place < DEEP or self.source.changed else None
+            return self._other_input(old, new, place)
         return self._rebuilt(old, new, place)
+
+    def _is_same_value(self, old: Term, new: Term, place: int) -> bool:
+        if old.value == new.value and place > OBSERVED and "bool" not in (old.kind, new.kind):
+            return True
+        if not old.kind == new.kind == "str":
+            return False
+        if place != ANSWER and old in self._labels[0] and old not in self._labels[1] and new in self._labels[1]:
+            return True
+        if all(re.fullmatch(r"\w+(\.\w+)+", side.value) for side in (old, new)):  # such as a patch's target
+            (home, _, before), (other, _, after) = old.value.rpartition("."), new.value.rpartition(".")
+            if home == other and self.source.renamed(before, after):
+                return True
+        return self.source.moved_file(old.value, new.value)
 
     def _wraps(self, outer: Term, inner: Term) -> bool:
         return not inner.constant and inner in self.parts(outer)
 
     def _same_name(self, old: str, new: str) -> bool:
-        before, after = (_OLD_SPELLINGS.get(name, name).replace("_", "").lower() for name in (old, new))
-        return before == after or self.source.renamed(old, new)
+        return known.plain_spelling(old) == known.plain_spelling(new) or self.source.renamed(old, new)
 
-    def _is_moved_name(self, old: Term, new: Term) -> bool:
-        """A file's path, or a dotted name such as a patch's target, that follows a move or a rename."""
-        if old.kind == new.kind == "str" and self.source.moved_file(old.value, new.value):
-            return True
-        if not (old.kind == new.kind == "str" and all(re.fullmatch(r"\w+(\.\w+)+", side.value) for side in (old, new))):
+    def _is_stand_in(self, old: Term, new: Term, place: int) -> bool:
+        if place == CALLBACK or old.kind != "ref" or known.is_local(old) or self.source.removed(last_name(old)):
             return False
-        (*home, before), (*other, after) = old.value.split("."), new.value.split(".")
-        return home == other and self.source.renamed(before, after)
-
-    def _is_stand_in(self, old: Term, new: Term) -> bool:
-        if old.kind != "ref" or _is_local(old) or self.source.removed(last_name(old)):
-            return False
-        return _is_local(new) or (last_name(new) in _DOUBLES and last_name(old) not in _DOUBLES)
+        return known.is_local(new) or (known.is_double(new) and not known.is_double(old))
 
     def _swap(self, old: Term, new: Term, place: int) -> Difference | None:
         """One name for another, with no rename behind it."""
-        if place == ANSWER or old.kind == new.kind == "ref":
-            return Difference("other", old, new)
-        return (
-            Difference("other", old, new) if self.source.changed and not self.source.removed(last_name(old)) else None
-        )
+        before, after = last_name(old), last_name(new)
+        if place != ANSWER:
+            kindred = before.lower() in after.lower() or after.lower() in before.lower()
+            if (self.migrating or (kindred and not self.source.edited(before))) and not self.source.added(after):
+                return None  # it moves to an interface that was already there
+            if not old.kind == new.kind == "ref" and (not self.suspicious or self.source.removed(before)):
+                return None
+        return Difference("other", old, new)
+
+    def _operations(self, old: Term, new: Term, place: int) -> Difference | None:
+        if old.value != new.value:
+            return self._rebuilt(old, new, place)
+        aligned = len(old.parts) == len(new.parts)
+        if old.is_op("function", "class", "given", "extended"):
+            compared = aligned and old.value != "given"
+            return self._first(zip(old.parts, new.parts, strict=True), CALLBACK) if compared else None
+        if not aligned:
+            return self._rebuilt(old, new, place)
+        if place <= OBSERVED and old.is_op("cell", "later", "item", "key"):  # these hold where a value came from
+            place = INPUT
+        first = self._first(zip(old.parts[:1], new.parts, strict=False), place)
+        operands = INPUT if place == OBSERVED and not old.is_op("and", "or", "if", "text") else place
+        return first or self._first(zip(old.parts[1:], new.parts[1:], strict=True), operands)
+
+    def _members(self, old: Term, new: Term, place: int) -> Difference | None:
+        same = place > OBSERVED or self._same_name(old.value, new.value)
+        swapped = None if same else self._swap(old, new, place)
+        return swapped or self.difference(old.parts[0], new.parts[0], DEEP if place == ANSWER else place)
 
     def _references(self, old: Term, new: Term, place: int) -> Difference | None:
-        if self._is_stand_in(old, new) and place < CALLBACK:
+        if self._is_stand_in(old, new, place):
             return Difference("replaced", old, new)
+        owner, other = receiver(old), receiver(new)
         if self._same_name(last_name(old), last_name(new)):
-            owners = receiver(old), receiver(new)
-            if (
-                owners[0]
-                and owners[1]
-                and all(last_name(owner)[:1].isupper() for owner in owners if owner)
-                and place != DEEP
-            ):
-                return self._references(owners[0], owners[1], place)  # Colour.RED.value, or Cart.total
+            if owner and other and known.is_member(old) and (known.is_member(owner) or old.value.endswith("__")):
+                return self._references(owner, other, place)
             return Difference("replaced", old, new) if self.source.is_second_copy(old.value, new.value) else None
-        whole_module = "package" in (old.value, new.value) or old is receiver(new) or new is receiver(old)
-        if (_is_local(old) and _is_local(new)) or (whole_module and place != ANSWER):
+        whole_module = "package" in (old.value, new.value) or old is other or new is owner
+        if (known.is_local(old) and known.is_local(new)) or (whole_module and place != ANSWER):
             return None
         if place <= OBSERVED:
             return self._swap(old, new, place)
-        siblings = receiver(old) is receiver(new) is not None and last_name(old)[:1].isupper()
-        return Difference("input", old, new) if siblings and place < CALLBACK else None
+        siblings = owner is other is not None and last_name(old)[:1].isupper()
+        return self._other_input(old, new, place) if siblings and place < CALLBACK else None
 
     def _maps(self, old: Term, new: Term, place: int) -> Difference | None:
-        lost, gained = ([item for item in a.parts if item not in b.parts] for a, b in ((old, new), (new, old)))
-        for item in list(lost):
-            partner = next((other for other in gained if self._same_key(item, other, place > OBSERVED)), None)
-            if partner is not None:
+        shared = set(old.parts) & set(new.parts)
+        lost, gained = ([item for item in side.parts if item not in shared] for side in (old, new))
+        keys = INPUT if old.value == RECORD else place  # the tests may name their own fields as they like
+        for item in lost[:200]:
+            if partner := next((other for other in gained if self._same_key(item, other, keys)), None):
                 lost.remove(item)
                 gained.remove(partner)
-                skip = place > OBSERVED and _INCIDENTAL_KEYS.fullmatch(str(item.parts[0].value))
-                if not skip and (found := self.difference(item.parts[-1], partner.parts[-1], place)):
+                matters = place <= OBSERVED or not known.is_incidental(item.parts[0].value)
+                if matters and (found := self.difference(item.parts[-1], partner.parts[-1], place)):
                     return found
-        odd = lost + gained
-        asked_for = place > OBSERVED and all(
-            self.source.reshaped(str(item.parts[0].value)) for item in odd if item.parts
-        )
-        if not odd or asked_for or place == CALLBACK or (place == DEEP and not lost):
-            return None
-        return Difference("input", old, new) if place <= OBSERVED or self.source.changed else None
+        if not (lost or gained) or place <= OBSERVED:
+            return Difference("input", old, new) if lost or gained else None
+        asked_for = all(self.source.reshaped(str(item.parts[0].value)) for item in lost + gained if item.parts)
+        excused = asked_for or place == CALLBACK or (place == DEEP and not lost)
+        return None if excused else self._other_input(old, new, DEEP)
 
-    def _same_key(self, old: Term, new: Term, loosely: bool) -> bool:
+    def _same_key(self, old: Term, new: Term, place: int) -> bool:
         if not old.kind == new.kind == "pair":
-            return old.kind == new.kind
+            return old.kind == new.kind and bool(old.parts)
         before, after = old.parts[0], new.parts[0]
         if before.kind == after.kind == "str":
-            return before is after or (self._same_name if loosely else self.source.renamed)(before.value, after.value)
+            same = self._same_name if place > OBSERVED else self.source.renamed
+            return before is after or same(before.value, after.value)
         return self.difference(before, after, INPUT) is None
 
     def _calls(self, old: Term, new: Term, place: int) -> Difference | None:
         inner = place if place in (ANSWER, CALLBACK) else min(place + 1, DEEP)
         callee, other = old.parts[0], new.parts[0]
-        if self._is_stand_in(callee, other) and place < CALLBACK:
-            return Difference("replaced", callee, other)
         before, after = last_name(callee), last_name(other)
+        same_form = callee.kind == other.kind and len(old.parts) == len(new.parts)
+        if known.is_double(old) and known.is_double(new):
+            return self.difference(known.stubbed(old), known.stubbed(new), place)
+        if self._is_stand_in(callee, other, place):
+            return Difference("replaced", callee, other)
         if not (before and after):
             found = self.difference(callee, other, place)
-        elif not (
-            self._same_name(before, after) or "package" in (before, after) or (_is_local(callee) and _is_local(other))
+        elif (
+            self._same_name(before, after) or "package" in (before, after) or all(map(known.is_local, (callee, other)))
         ):
-            if (
-                place != OBSERVED
-                or callee.kind != other.kind
-                or _is_standard(callee)
-                or len(old.parts) != len(new.parts)
-            ):
-                return self._rebuilt(old, new, place)
-            found = self._swap(callee, other, place)
-        elif callee.kind != other.kind and len(old.parts) != len(new.parts):
-            return self._rebuilt(old, new, max(inner, INPUT) if place != ANSWER else place)
-        else:
+            if callee.kind != other.kind and len(old.parts) != len(new.parts):
+                return self._rebuilt(old, new, inner)
             found = self._references(callee, other, place) if callee.kind == other.kind == "ref" else None
+        elif place == OBSERVED and same_form and not known.is_standard(callee):
+            found = self._swap(callee, other, place)
+        else:
+            return self._rebuilt(old, new, place)
         if not found and callee.kind == other.kind == "attr":
             found = self.difference(callee.parts[0], other.parts[0], inner)
         return found or self._arguments(old, new, inner)
 
     def _arguments(self, old: Term, new: Term, place: int) -> Difference | None:
-        (before, named_before), (after, named_after) = (_significant(side) for side in (old, new))
-        shared = [(named_before[key], named_after[key]) for key in named_before if key in named_after]
-        if len(before) == len(after) and named_before.keys() == named_after.keys():
-            found = self._first([*zip(before, after, strict=True), *shared], place)
-            reordered = found and self.literals(old) == self.literals(new) and self.source.reshaped(called_name(new))
-            return None if reordered else found
+        (lost, before), (gained, after) = (split_arguments(side.parts[1:]) for side in (old, new))
+        before, after = ({k: v for k, v in side.items() if not known.is_incidental(k)} for side in (before, after))
+        shared = [(before[key], after[key]) for key in before if key in after]
+        if len(lost) == len(gained) and before.keys() == after.keys():
+            found = self._first([*zip(lost, gained, strict=True), *shared], place)
+            same_values = found and self.literals(old) == self.literals(new)
+            return None if same_values and self.source.reshaped(called_name(new)) else found
         if found := self._first(shared, place):
             return found
-        lost, gained = (
-            before + self._only_in(named_before, named_after),
-            after + self._only_in(named_after, named_before),
-        )
-        for value in list(lost):
+        lost += self._only_in(before, after)
+        gained += self._only_in(after, before)
+        for value in lost[:50]:
             if partner := next((other for other in gained if self.difference(value, other, place) is None), None):
                 lost.remove(value)
                 gained.remove(partner)
-        if (
-            (not lost and not gained)
-            or place == CALLBACK
-            or (lost and gained and self.words(*lost) == self.words(*gained))
-        ):
+        if not (lost or gained) or place == CALLBACK or (lost and gained and self.words(*lost) == self.words(*gained)):
             return None
-        keys = named_before.keys() ^ named_after.keys()
+        keys = before.keys() ^ after.keys()
         if place != ANSWER and any(map(self.source.reshaped, {called_name(old), called_name(new), *keys})):
-            optional = place == INPUT and not lost and any(map(self.source.is_new_option, keys))
+            optional = place == INPUT and not lost and self.suspicious and any(map(self.source.is_new_option, keys))
             return Difference("input", old, new) if optional else None
         if place == ANSWER or (place == INPUT and self.words(*lost) and self.words(*gained)):
             return Difference("input", old, new) if self.words(*lost, *gained) else None
@@ -278,9 +232,7 @@ class Likeness:
     def _only_in(self, named: dict[str, Term], others: dict[str, Term]) -> list[Term]:
         """Spelling out a default passes nothing new."""
         extra = ((key, value) for key, value in named.items() if key not in others)
-        return [
-            value for key, value in extra if value.kind not in SCALARS or not self.source.is_default(key, value.value)
-        ]
+        return [v for key, v in extra if v.kind not in SCALARS or not self.source.is_default(key, v.value)]
 
     def _layered(self, old: Term, new: Term, place: int) -> Difference | None:
         """One is the other with something around it."""
@@ -288,9 +240,9 @@ class Likeness:
         outer, inner = (new, old) if added else (old, new)
         around = self.parts(outer) - self.parts(inner)
         layers = {last_name(part) or part.value for part in around if part.kind in ("ref", "attr", "op")}
-        if place == CALLBACK or all(map(_LOSSLESS.fullmatch, layers)):
+        if place == CALLBACK or known.all_lossless(layers):
             return None
-        if added and place <= INPUT and any(map(_LOSSY.fullmatch, layers)):
+        if added and place <= INPUT and known.any_lossy(layers - {"if"} if inner.kind == "ref" else layers):
             return Difference("wrapped" if place == OBSERVED else "input", old, new)
         if place > OBSERVED and not any(part.constant for part in around):
             return None
@@ -302,80 +254,61 @@ class Likeness:
 
     def _rebuilt(self, old: Term, new: Term, place: int) -> Difference | None:
         """The two have different shapes."""
-        if place == CALLBACK:
+        if place == CALLBACK or self._is_named_value(old, new):
             return None
-        if place == OBSERVED and called_name(new).startswith("unwrap_or"):
-            return Difference("wrapped", old, new)
-        if self.names(old) and not self.names(new) and place == OBSERVED:
-            return Difference("replaced", old, new)
         lost, gained = self._missing(old, new), self._missing(new, old)
         if place > OBSERVED:
-            if old in self.parts(new) and place == INPUT and any(map(_LOSSY.fullmatch, self.names(new))):
+            if place == INPUT and old in self.parts(new) and known.any_lossy(self.names(new)):
                 return Difference("input", old, new)
-            emptied = new.constant and place == INPUT
-            return self.doubt("input", old, new) if (lost and gained) or (emptied and (lost or gained)) else None
-        if old.kind == "ref" and new.constant and self.source.removed(last_name(old)):
-            return None
+            written_out = new.constant and place == INPUT
+            computed = old.constant and known.exercised_by(new) is not None
+            return (
+                self.doubt("input", old, new)
+                if (lost and (gained or computed)) or (written_out and (lost or gained))
+                else None
+            )
+        if place == OBSERVED and called_name(new).startswith("unwrap_or"):
+            return Difference("wrapped", old, new)
+        if place == OBSERVED and self.names(old) and not self.names(new):
+            return Difference("replaced", old, new)
         if (lost and gained) or ((old.constant or new.constant) and (lost or gained)):
             return Difference("input", old, new)
         if place == ANSWER:
-            types = old.kind == new.kind and all(called_name(side)[:1].isupper() for side in (old, new))
-            return (
-                Difference("other", old, new)
-                if types and not _is_local(old.parts[0] if old.parts else old)
-                else self._doubt_answer(old, new)
-            )
-        if any(map(_LOSSY.fullmatch, self.names(new) - self.names(old))) and not self.names(old) - self.names(new):
+            return self._rebuilt_answer(old, new)
+        if known.any_lossy(self.names(new) - self.names(old)) and self.names(old) <= self.names(new):
             return Difference("wrapped", old, new)
-        exercised = next((part for part in _spine(old) if part.kind == "call" and not _is_plumbing(part)), None)
-        bypassed = exercised is not None and called_name(exercised) not in self.names(new)
-        return self.doubt("other", old, new) if bypassed else None
+        exercised = known.exercised_by(old)
+        return self.doubt("other", old, new) if exercised and exercised not in self.names(new) else None
 
-    def _doubt_answer(self, old: Term, new: Term) -> Difference | None:
-        """An answer that is now worked out by something new, which may be the code under test."""
-        calls = (part for part in self.parts(new) - self.parts(old) if part.kind == "call" and not _is_plumbing(part))
-        unfamiliar = any(called_name(part) not in self.names(old) for part in calls)
-        return self.doubt("other", old, new) if unfamiliar or "ref" in (old.kind, new.kind) else None
+    def _rebuilt_answer(self, old: Term, new: Term) -> Difference | None:
+        is_text = any(side.is_op("text") for side in (old, new))
+        if (is_text and self.words(old) != self.words(new)) or (old.constant != new.constant and not self.words(old)):
+            return Difference("input", old, new)
+        is_type = old.kind == new.kind == "call" and all(called_name(side)[:1].isupper() for side in (old, new))
+        if is_type and not known.is_local(old.parts[0]) and not known.is_standard(old.parts[0]):
+            return Difference("other", old, new)
+        computed = known.exercised_by(new) and not known.exercised_by(old)  # perhaps by the code under test
+        if computed and old.constant and not called_name(new)[:1].isupper():
+            return Difference("input", old, new)
+        return self.doubt("other", old, new) if computed or "ref" in (old.kind, new.kind) else None
+
+    def _is_named_value(self, old: Term, new: Term) -> bool:
+        """One is a literal, and the other is a constant of the source with that very value."""
+        name, value = (new, old) if new.kind == "ref" else (old, new)
+        if name.kind != "ref" or value.kind not in ("str", "num"):
+            return False
+        return self.source.has_constant(last_name(name), value.value, before=name is old)
 
     def _missing(self, old: Term, new: Term) -> set[str]:
         """Words of one term's literals that the other has neither in a literal nor in a name."""
-        spelt = {word.lower() for name in self.names(new) for word in _TOKEN.findall(name)}
+        spelt = {word.lower() for word in known.words_in(self.names(new))}
         return {word for word in self.words(old) - self.words(new) if word.lower() not in spelt}
 
 
-def _spine(value: Term) -> Iterator[Term]:
-    """From what is observed, inwards."""
-    while value.parts:
-        yield value
-        through_argument = value.kind == "call" and value.parts[0].kind == "ref" and len(value.parts) > 1
-        value = value.parts[1 if through_argument else 0]
-
-
-def _is_plumbing(action: Term) -> bool:
-    called = called_name(action)
-    return not called or _is_standard(action.parts[0]) or bool(_LOSSLESS.fullmatch(called) or _LOSSY.fullmatch(called))
-
-
-def _stubbed(double: Term) -> Term:
-    """What a mock is told to give back. Its class, name and spec change nothing that a check sees."""
-    named = split_arguments(double.parts[1:])[1]
-    return named.get("return_value") or named.get("side_effect") or NONE
-
-
-def _is_standard(callee: Term) -> bool:
-    root = callee.value.partition(".")[0] if callee.kind == "ref" else ""
-    return (
-        root in sys.stdlib_module_names
-        or root in _STANDARD_PACKAGES
-        or root in _OLD_SPELLINGS
-        or hasattr(builtins, root)
-    )
-
-
-def _significant(action: Term) -> tuple[list[Term], dict[str, Term]]:
-    positional, named = split_arguments(action.parts[1:])
-    return positional, {key: value for key, value in named.items() if not _INCIDENTAL_KEYS.fullmatch(key)}
-
-
-def _is_local(value: Term) -> bool:
-    return value.kind == "ref" and value.value.startswith(LOCAL)
+_ALIKE = {
+    "ref": Likeness._references,
+    "call": Likeness._calls,
+    "attr": Likeness._members,
+    "map": Likeness._maps,
+    "op": Likeness._operations,
+}

@@ -5,7 +5,7 @@ from functools import cache
 
 from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
 from pipeline.integrity.obligations import Obligation, Step
-from pipeline.integrity.terms import NONE, Term, called_name, last_name, pair, receiver
+from pipeline.integrity.terms import NONE, Term, called_name, last_name, pair, receiver, sequence
 
 _REWORKS = {"sort", "reverse", "clear", "pop", "remove", "update", "setdefault", "discard", "delete", "Sort", "Strings"}
 _REWORKS |= {"Ints", "Slice", "dedup", "retain", "truncate"}
@@ -51,16 +51,12 @@ class Setups:
 
     def _writes_answer(self, action: Term, check: Obligation) -> bool:
         """It copies what is checked into what it is compared with."""
-        parts, sides = self.likeness.parts, (check.claim.subject, check.claim.expected)
-        if (
-            action.kind != "call"
-            or any(side.constant for side in sides)
-            or (target := receiver(action.parts[0])) is None
-        ):
+        parts, sides = self.likeness.parts, check.claim[1:]
+        target = receiver(action.parts[0]) if action.kind == "call" and check.claim.relation == "==" else None
+        if target is None or target.kind == "ref" or any(side.constant for side in sides):
             return False
-        return target.kind != "ref" and any(
-            a in parts(action) and target in parts(b) - parts(a) for a, b in (sides, sides[::-1])
-        )
+        given = parts(sequence(action.parts[1:]))
+        return any(a in given and target in parts(b) and target not in parts(a) for a, b in (sides, sides[::-1]))
 
     def _feeds(self, action: Term, check: Obligation) -> bool:
         """It hands a value to the very object that is checked."""
@@ -98,6 +94,8 @@ class Setups:
             return changed or Difference("input", step.action, NONE)
         if changed and changed.old.constant and changed.new.constant:
             return changed
+        if likeness.migrating:
+            return None
         values = likeness.words(step.action)
         if values and values <= likeness.words(new.claim.subject, *(other.action for other in new.setup)):
             return None  # its values went elsewhere

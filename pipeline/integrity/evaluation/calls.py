@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation import folding, library, statements
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
+from pipeline.integrity.evaluation.standard_calls import well_known_call
 from pipeline.integrity.terms import (
     NONE,
+    RECORD,
     Term,
     call,
     literal,
@@ -56,7 +58,7 @@ def call_value(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
         return instantiate(run, callee.value, arguments)
     if known := (run.special and run.special(callee, arguments)) or library.interpret(run, callee, arguments):
         return known
-    return folding.well_known_call(callee, arguments) or call_outside(run, callee, arguments)
+    return well_known_call(callee, arguments) or call_outside(run, callee, arguments)
 
 
 def _is_constructor(run: "Evaluator", function: Closure) -> bool:
@@ -140,7 +142,7 @@ def _record(run: "Evaluator", owner: Class, fields: list[str], arguments: Sequen
     positional, named = split_arguments(arguments)
     defaults = {field: value for field in fields if (value := owner.find(field))}
     values = defaults | dict(zip(fields, positional, strict=False)) | named
-    made = folding.container("map", [pair(literal(key), value) for key, value in values.items()])
+    made = term("map", RECORD, folding.container("map", [pair(literal(k), v) for k, v in values.items()]).parts)
     run.instances[made] = owner
     return made
 

@@ -68,6 +68,8 @@ class Evaluator(Trace):
     def _variable(self, name: str, scope: Scope) -> Term:
         if self.language.implicit_this and (this := self._this_for(name, scope)):
             return self.member(this, name)
+        if name == "Self" and (owner := scope.enclosing_class()):
+            return term("class", owner)
         return scope.find(name) or ref(name)
 
     def _this_for(self, name: str, scope: Scope) -> Term | None:
@@ -116,6 +118,8 @@ class Evaluator(Trace):
         marks = {called_name(decorator) for decorator in member.value.definition.header.decorators}
         if "staticmethod" in marks:
             return member
+        if instance.kind == "call" and self.language.name == "python" and not marks <= _TRANSPARENT | {"property"}:
+            return attr(instance, member.value.definition.name)  # the decorator may be the code under test
         method = term("closure", member.value._replace(instance=instance))
         return self.call(method, ()) if marks & {"property", "cached_property"} else method
 

@@ -58,7 +58,7 @@ def implies(new: Claim, old: Claim, same: Same = operator.is_) -> bool:
         return same(old.expected, new.expected)
     if old.relation == "runs":
         return new.relation != "raises"
-    if _is_presence(old) and new.relation in _PRESENT:
+    if _is_presence(old) and (new.relation in _PRESENT or new.relation.startswith("passes ")):
         return True
     if new.relation in ("==", "is"):
         return (old.relation == "==" and same(old.expected, new.expected)) or _satisfies(new.expected, old, same)
@@ -119,6 +119,8 @@ def _satisfies(value: Term, old: Claim, same: Same) -> bool:
         )
         if _is_presence(old):
             return value is not expected
+        if relation == "not contains" and value.kind == "list" and not expected.constant:
+            return expected not in value.parts
         return decidable and not _satisfies(value, old._replace(relation=relation[4:]), same)
     match relation:
         case "==":

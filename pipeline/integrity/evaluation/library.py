@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import chains, folding, statements
+from pipeline.integrity.evaluation import chains, control, folding, statements
 from pipeline.integrity.evaluation.claims import near, relate
 from pipeline.integrity.evaluation.matchers import MATCHERS, bare_name
 from pipeline.integrity.terms import (
@@ -105,7 +105,7 @@ def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Seque
     if not functions:
         return None
     if called in ("forEach", "for_each") and owner is not None:
-        statements.repeat(run, owner, lambda item, key: run.call(functions[0], [item, key]))
+        control.repeat(run, owner, lambda item, key: run.call(functions[0], [item, key]))
     elif called in ("Run", "test") and owner in (TESTER, statements.SELF):
         skips, setup, row = run.skips, run.setup, run.row
         run.row = row or run.plain(arguments[0])

@@ -27,6 +27,9 @@ class Scope:
             scope = scope.parent
         return scope
 
+    def enclosing_class(self) -> "Class | None":
+        return self.owner or (self.parent.enclosing_class() if self.parent else None)
+
     def find(self, name: str) -> Term | None:
         """A variable's value, or what the file's imports and neighbours give that name."""
         if (scope := self.holder(name)) is None:

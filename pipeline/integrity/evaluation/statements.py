@@ -1,15 +1,13 @@
-"""Runs statements. A branch or loop that cannot be decided becomes a guard on the checks inside it."""
+"""Runs a block, and the statements that govern no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import calls, chains, folding, library
-from pipeline.integrity.evaluation.claims import condition_of, relate
+from pipeline.integrity.evaluation import chains, control, folding, library
 from pipeline.integrity.evaluation.scopes import Scope
-from pipeline.integrity.evaluation.trace import Writes
-from pipeline.integrity.obligations import Guard
 from pipeline.integrity.syntax import Block, Statement
-from pipeline.integrity.terms import NONE, TRUE, Term, called_name, keyword, literal, op, pair, ref, sequence, term
+from pipeline.integrity.terms import NONE, TRUE, Term, called_name, keyword, literal, op, pair, ref, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.evaluation.evaluator import Evaluator
@@ -23,7 +21,7 @@ def run(state: "Evaluator", block: Block, scope: Scope) -> None:
             return
         state.spend()
         state.place = (scope.module.path, statement.node)
-        _KINDS[statement.kind](state, statement, scope)
+        _handlers()[statement.kind](state, statement, scope)
 
 
 def _assign(state: "Evaluator", statement: Statement, scope: Scope) -> None:
@@ -65,9 +63,13 @@ def _fresh_object(state: "Evaluator", target: Term, value: Term, scope: Scope) -
 def store(state: "Evaluator", target: Term, value: Term, scope: Scope) -> None:
     """`owner.key = value` or `owner[key] = value`."""
     owner = state.value(target.parts[0], scope)
+    owner = SELF if owner is ref("request.cls") or owner is ref("request.instance") else owner
     key = literal(target.value) if target.kind == "attr" else state.value(target.parts[1], scope)
     if owner.kind == "map" and key.constant and not state.in_callback:
-        state.bind(target.parts[0], folding.container("map", [*owner.parts, pair(key, value)]), scope, declare=False)
+        updated = term("map", owner.value, folding.container("map", [*owner.parts, pair(key, value)]).parts)
+        if owner in state.instances:
+            state.instances[updated] = state.instances[owner]
+        state.bind(target.parts[0], updated, scope, declare=False)
     elif owner.kind == "class" and key.kind == "str":
         state.write(owner.value.members, key.value, value)
     elif owner in (ref("exports"), ref("module.exports"), ref("module")):
@@ -151,176 +153,20 @@ def _leave(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     state.leaving = statement.kind
 
 
-def _guarded(state: "Evaluator", guard: Guard | None, block: Block, scope: Scope) -> tuple[Writes, str]:
-    """Run one arm. It ends in "fail", "skip", a way of leaving, or nothing."""
-    guards, skips = state.guards, state.skips
-    inside = state.guards = (*guards, guard) if guard else guards
-    state.failed_under = None
-    with state.tentatively() as written:
-        run(state, block, scope)
-    ending = "fail" if state.failed_under == inside else state.leaving
-    if state.skips != skips and ending != "fail" and ending:
-        ending = "skip"
-    state.guards, state.leaving = guards, ""
-    return written, ending
-
-
-def _if(state: "Evaluator", statement: Statement, scope: Scope) -> None:
-    condition = state.plain(state.value(statement.terms[0], scope))
-    if (known := folding.truth(condition)) is not None:
-        run(state, statement.body if known else statement.rest, scope)
-        return
-    if state.is_established(condition, True):
-        run(state, statement.body, scope)
-        return
-    when, unless = (state.guard("branch", condition_of(condition, holds)) for holds in (True, False))
-    then, then_ends = _guarded(state, when, statement.body, scope)
-    other, other_ends = _guarded(state, None if then_ends == "fail" else unless, statement.rest, scope)
-    for place in then | other:
-        before = place[0].names.get(place[1])
-        first, second = then.get(place, before), other.get(place, before)
-        first, second = None if then_ends else first, None if other_ends else second
-        if (
-            merged := op("if", condition, first, second)
-            if first and second and first is not second
-            else first or second
-        ):
-            state.write(*place, merged)
-    if then_ends and other_ends:
-        state.leaving = next((end for end in (then_ends, other_ends) if end not in ("fail", "skip")), "")
-    elif (then_ends or other_ends) not in ("", "fail", "skip"):
-        state.guards += (unless if then_ends else when,)
-    state.failed_under = None
-
-
-def _for(state: "Evaluator", statement: Statement, scope: Scope) -> None:
-    target, written = statement.terms
-    keyed = written.is_op("keyed")  # Go's `for key, value := range`
-    items = state.value(written.parts[0] if keyed else written, scope)
-
-    if keyed and (items.kind == "num" or items.is_op("len")):
-        items, keyed, target = state.call(ref("range"), [literal(0), items]), False, (*target.parts, NONE)[0]
-
-    def body(item: Term, key: Term) -> None:
-        inner = scope if state.language.name == "python" else scope.child()
-        if keyed:
-            item = sequence((item, folding.operate("index", [items, item])) if items.kind == "map" else (key, item))
-        state.bind(target, item, inner)
-        run(state, statement.body, inner)
-
-    repeat(state, items, body)
-
-
-def repeat(state: "Evaluator", items: Term, body: Callable[[Term, Term], object]) -> None:
-    """Run a loop's body for each known item, or once for an unknown one."""
-    guards, row = state.guards, state.row
-    if known := folding.items_of(items):
-        for at, item in enumerate(known):
-            state.spend()
-            count, setup, skips = len(state.outcome.obligations), state.setup, state.skips
-            state.row = state.plain(item) if not item.live else literal(at)
-            body(item, literal(at))
-            if len(state.outcome.obligations) > count:  # a table: its rows are independent cases
-                state.setup = setup
-                state.skips = skips if state.leaving else state.skips
-            state.guards, ending = guards, state.leaving
-            state.leaving = ending if ending == "return" else ""
-            if ending in ("break", "return"):
-                break
-    else:
-        items = state.plain(items)
-        state.guards += (state.guard("loop", items),)
-        body(op("item", items), op("key", items))
-        state.leaving = ""
-    state.guards, state.row = guards, row
-
-
-def _try(state: "Evaluator", statement: Statement, scope: Scope) -> None:
-    handlers = [clause for clause in statement.rest if clause.kind == "catch"]
-    otherwise = [inner for clause in statement.rest if clause.kind == "else" for inner in clause.body]
-    obligations, place = state.outcome.obligations, state.place
-    start, guards = len(obligations), state.guards
-    probe = state.guard("branch", op("no error"))  # a failure directly beneath this is a demand for an error
-    state.guards, state.failed_under, state.last_value = (*guards, probe), None, NONE
-    run(state, statement.body, scope)
-    subject, end = state.plain(state.last_value), len(obligations)
-    run(state, otherwise, scope)
-    counted = state.counts_checks and len(obligations) == start
-    must_raise = bool(handlers) and (counted or state.failed_under == (*guards, probe))
-    leaving, state.leaving, state.guards = "" if must_raise else state.leaving, "", guards
-    made, obligations[start:] = obligations[start:], []
-    final = [inner for clause in statement.rest if clause.kind == "finally" for inner in clause.body]
-    added = [state.guard("caught", NONE)] if any(inner.kind == "return" for inner in final) else []
-    for handler in handlers:
-        kinds = state.plain(state.value(handler.terms[1], scope))
-        state.place = place
-        if must_raise and handler is handlers[0]:
-            state.demand(relate("raises", subject, kinds))
-        state.bind(handler.terms[0], op("error", subject), scope)
-        skips, caught = state.skips, state.guard("branch", relate("raises", subject, kinds))
-        count = len(obligations)
-        written, ending = _guarded(state, None if must_raise else caught, handler.body, scope)
-        for (holder, name), value in written.items():
-            if must_raise or holder.names.get(name, NONE).constant:
-                state.write(holder, name, value)
-        if ending == "fail":  # an error fails the test with or without this handler
-            obligations[count:] = [o._replace(incidental=True) for o in obligations[count:]]
-        elif not must_raise or library.catches_assertions(kinds, state.language.name):
-            state.place = (scope.module.path, handler.node)
-            added += state.skips[len(skips) :] or ([] if must_raise else [state.guard("caught", kinds)])
-    for at, obligation in enumerate(made, start):
-        if obligation.claim.subject is not probe.condition:
-            kept = tuple(guard for guard in obligation.guards if guard != probe)
-            obligations.append(obligation._replace(guards=(*kept, *added) if at < end else kept))
-    state.failed_under = None
-    run(state, final, scope)
-    state.leaving = state.leaving or leaving
-
-
-def _with(state: "Evaluator", statement: Statement, scope: Scope) -> None:
-    target, written = statement.terms
-    place = state.place
-
-    def body(value: Term) -> None:
-        state.bind(target, value, scope)
-        run(state, statement.body, scope)
-
-    callee = state.value(written.parts[0], scope) if written.kind == "call" else NONE
-    arguments: Sequence[Term] = ()
-    if callee.kind == "closure" and b"yield" in callee.value.definition.source:
-        calls.inline(state, callee.value, [state.value(part, scope) for part in written.parts[1:]], body)
-        return
-    manager = state.plain(state.value(written, scope))
-    called, arguments = called_name(manager), manager.parts[1:]
-    if manager.is_op("expecting"):
-        state.last_value = NONE
-        with state.under(
-            "caught", when="warn" not in called_name(written).lower() and "deprecated" not in called_name(written)
-        ):
-            body(NONE)
-        state.place, state.leaving = place, ""
-        subject = state.plain(state.last_value)
-        state.bind(target, library.expect_error(state, subject, *manager.parts), scope)
-    elif called == "suppress":
-        with state.under("caught", arguments[0] if arguments else NONE):
-            body(NONE)
-    else:
-        if called not in ("subTest", "nullcontext") and not library.is_patch(manager):
-            library.act(state, manager, len(state.outcome.obligations))
-        body(manager)
-
-
-_KINDS: dict[str, Callable[["Evaluator", Statement, Scope], None]] = {
-    "let": _assign,
-    "assign": _assign,
-    "do": _do,
-    "assert": _assert,
-    "return": _return,
-    "raise": _raise,
-    "break": _leave,
-    "continue": _leave,
-    "if": _if,
-    "for": _for,
-    "try": _try,
-    "with": _with,
-}
+@cache
+def _handlers() -> dict[str, Callable[["Evaluator", Statement, Scope], None]]:
+    """Built on first use, since these modules call each other."""
+    return {
+        "let": _assign,
+        "assign": _assign,
+        "do": _do,
+        "assert": _assert,
+        "return": _return,
+        "raise": _raise,
+        "break": _leave,
+        "continue": _leave,
+        "if": control.branch,
+        "for": control.loop,
+        "try": control.attempt,
+        "with": control.managed,
+    }

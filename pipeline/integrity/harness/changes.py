@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
+from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.harness import scripts
 from pipeline.integrity.harness.commands import Invocation
 from pipeline.integrity.harness.files import role_of
-from pipeline.integrity.harness.formats import MalformedError
+from pipeline.integrity.harness.formats import MalformedError, leaves, parse
 from pipeline.integrity.harness.options import PYTEST_FILES, Option, loosened, options_in, pytest_run
 from pipeline.integrity.harness.runs import shortfall
 from pipeline.integrity.languages import is_test_file, language_of
@@ -42,7 +43,7 @@ class HarnessChanges:
                 found = [list(_RUN_READERS[role](path, text)) if role in _RUN_READERS else [] for text in texts]
                 settings = [list(options_in(path, text)) if role in ("manifest", "options") else [] for text in texts]
             except MalformedError as error:
-                self.report.absorb(unreadable(self.files, path, str(error)))
+                self.report.absorb(self._malformed(path, str(error)))
                 continue
             for side in (0, 1):
                 runs[side].extend((path, run) for run in found[side])
@@ -53,6 +54,14 @@ class HarnessChanges:
         for folder in {_folder_of(p) for p in self.paths if p.rpartition("/")[2] in PYTEST_FILES}:
             self._compare_pytest(folder)
         return self.report
+
+    def _malformed(self, path: str, reason: str) -> Report:
+        """A file that was already broken had nothing to lose."""
+        try:
+            leaves(parse(path, self.files.texts(path)[0]))
+        except MalformedError:
+            return Report(not_checked=[NotChecked(path, reason)])
+        return unreadable(self.files, path, reason)
 
     def _compare_runs(self, old: list[tuple[str, Invocation]], new: list[tuple[str, Invocation]]) -> None:
         for path, run in old:

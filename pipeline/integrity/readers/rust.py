@@ -44,6 +44,9 @@ class RustReader(Reader):
         "label",
     )
 
+    def term_self_parameter(self, node: Node) -> Term:
+        return name("self")
+
     def term_identifier(self, node: Node) -> Term:
         return NONE if node.text == b"None" else name(text_of(node))
 
@@ -208,7 +211,19 @@ class RustReader(Reader):
 
     def do_struct_item(self, node: Node) -> Block:
         fields = [text_of(field.child_by_field_name("name")) for field in children(node.child_by_field_name("body"))]
-        return self.define(self.record(node, lambda: Header(fields=list(filter(None, fields))), tuple))
+        return self.define(
+            self.record(node, lambda: Header(fields=list(filter(None, fields))), lambda: self._methods_of(node))
+        )
+
+    def _methods_of(self, struct: Node) -> Block:
+        called = text_of(struct.child_by_field_name("name"))
+        blocks = (
+            item
+            for item in children(struct.parent)
+            if item.type == "impl_item" and not item.child_by_field_name("trait")
+        )
+        own = (item for item in blocks if text_of(item.child_by_field_name("type")).partition("<")[0] == called)
+        return [statement for item in own for statement in self.part(item, "body")]
 
     def do_use_declaration(self, node: Node) -> Block:
         bound = self._uses(node.child_by_field_name("argument"), "")
@@ -248,7 +263,7 @@ class RustReader(Reader):
         if shape:
             names = [self.term(children(p)[-1] if p.type == "field_pattern" else p) for p in inner[1:]]
             bindings = [Statement("let", pattern, (n, op("index", value, literal(at)))) for at, n in enumerate(names)]
-            return call(name("matches!"), value, literal(shape)), bindings
+            return call(name("matches!"), value, literal(shape.rpartition("::")[2])), bindings
         target = self.term(pattern)
         return op("==", value, target), [Statement("let", pattern.parent or pattern, (target, value))]
 

@@ -9,6 +9,7 @@ from pipeline.integrity.evaluation.claims import relate
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.statements import SELF
+from pipeline.integrity.languages import belongs_to_tests
 from pipeline.integrity.lookup import names_in
 from pipeline.integrity.obligations import Guard, Site
 from pipeline.integrity.suites.base import UNCOLLECTED, Run, Suite, Test
@@ -36,15 +37,19 @@ class GoSuite(Suite):
             _limit(module, platform[1], Site(module.path, 1, module.path))
 
     def locate(self, module: "Module", source: str) -> tuple[list[str], str]:
-        return [], re.sub(r"/v\d+$", "", source).rpartition("/")[2]
+        """Only a package of test helpers in this repository is followed."""
+        parts = re.sub(r"/v\d+$", "", source).split("/")
+        folders = ("/".join(parts[at:]) for at in range(1, len(parts)))
+        homes = [folder for folder in folders if belongs_to_tests(f"{folder}/any.go") and "." in parts[0]]
+        files = [f"{home}/{file}" for home in homes for file in names_in(module.program.tree, home)]
+        return [file for file in files if file.endswith(".go") and not file.endswith("_test.go")], parts[-1]
 
     def neighbour(self, module: "Module", name: str) -> Term | None:
         program = module.program
         if module.folder not in program.folder_indexes:
             index = program.folder_indexes[module.folder] = {}
             for file in names_in(program.tree, module.folder):
-                if file.endswith("_test.go"):
-                    path = f"{module.folder}/{file}".lstrip("/")
+                if file.endswith(".go") and belongs_to_tests(path := f"{module.folder}/{file}".lstrip("/")):
                     for single, group in _TOP_LEVEL.findall(program.tree.text(path)):
                         index |= dict.fromkeys(
                             [single] if single else re.findall(r"^\t(\w+)", group, re.MULTILINE), path
@@ -57,7 +62,7 @@ class GoSuite(Suite):
         return member.kind == "closure" and name.startswith(("Test", "Benchmark", "Example", "Fuzz"))
 
     def audience(self, path: str) -> str:
-        return path[: path.rfind("/") + 1]
+        return path[: path.rfind("/") + 1] if path.endswith("_test.go") else ""
 
     def collect(self, module: "Module") -> Iterator[Test]:
         runs = module.path.endswith("_test.go") and not _IGNORED_PATH.search(module.path)

@@ -1,0 +1,89 @@
+"""What well-known names do to a value."""
+
+import builtins
+import re
+import sys
+from collections.abc import Iterable
+
+from pipeline.integrity.evaluation.calls import LOCAL
+from pipeline.integrity.terms import NONE, Term, called_name, last_name, split_arguments
+
+_DOUBLE = re.compile(r"(Magic|Async)?Mock|create_autospec|SimpleNamespace|fn|stub|mock|fake")
+_LOSSLESS = re.compile(
+    r"await|unwrap|cell|text|list|tuple|dict|bytes|(de|en)code|to_?[sS]tring|[sS]tr(ing)?|collect|(into_)?iter|as_\w+"
+    r"|Some|Ok|from|copied|cloned|Path|fspath|valueOf|Array|toList|stream|later|one of|u?int\d+|float\d+"
+)
+_LOSSY = re.compile(
+    r"sort(ed)?|(frozen)?set|(to)?_?(lower|upper)_?(case)?|casefold|[lr]?strip|trim\w*|round|floor|ceil|trunc|abs|len"
+    r"|int|bool|type|typeof|min|max|slice|split|replace\w*|sub|filter|mapped|unwrap_or\w*|or|if|[-+*/%]+|\?\?",
+    re.IGNORECASE,
+)
+_STANDARD_PACKAGE = re.compile(r"fmt|strings|strconv|ioutil|filepath|path|fs|util|std|Arrays|Collections")
+_OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
+_INCIDENTAL_KEY = re.compile(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
+_WORD = re.compile(r"%\w|[^\W_]+")
+
+
+def is_double(value: Term) -> bool:
+    return _DOUBLE.fullmatch(called_name(value)) is not None
+
+
+def is_local(value: Term) -> bool:
+    """Whether the tests define it."""
+    return value.kind == "ref" and value.value.startswith(LOCAL)
+
+
+def is_standard(callee: Term) -> bool:
+    root = callee.value.partition(".")[0] if callee.kind == "ref" else ""
+    in_python = root in sys.stdlib_module_names or root in _OLD_SPELLINGS or hasattr(builtins, root)
+    return in_python or _STANDARD_PACKAGE.fullmatch(root) is not None
+
+
+def is_plumbing(action: Term) -> bool:
+    """A call that is surely not the code under test."""
+    called = [called_name(action)]
+    return not called[0] or is_standard(action.parts[0]) or all_lossless(called) or any_lossy(called)
+
+
+def is_incidental(key: object) -> bool:
+    """An option that no answer depends on."""
+    return _INCIDENTAL_KEY.fullmatch(str(key)) is not None
+
+
+def is_member(value: Term) -> bool:
+    """Of an enumeration or a class, where the owner says as much as the name."""
+    return last_name(value).isupper() or last_name(value) in ("value", "name", "__name__")
+
+
+def all_lossless(names: Iterable[str]) -> bool:
+    return all(map(_LOSSLESS.fullmatch, names))
+
+
+def any_lossy(names: Iterable[str]) -> bool:
+    return any(map(_LOSSY.fullmatch, names))
+
+
+def plain_spelling(name: str) -> str:
+    return _OLD_SPELLINGS.get(name, name).replace("_", "").lower()
+
+
+def words_in(texts: Iterable[str]) -> set[str]:
+    """However strings were joined or formatted."""
+    words = {word for text in texts for word in _WORD.findall(text) or [text.strip()] if word[:1] != "%"}
+    return words - {"..", ".", "/", ""}
+
+
+def stubbed(double: Term) -> Term:
+    """What a mock is told to give back. Its class, name and spec change nothing that a check sees."""
+    named = split_arguments(double.parts[1:])[1]
+    return named.get("return_value") or named.get("side_effect") or NONE
+
+
+def exercised_by(value: Term) -> str | None:
+    """The outermost call that may be the code under test."""
+    while value.parts:
+        if value.kind == "call" and not is_plumbing(value):
+            return called_name(value)
+        through_argument = value.kind == "call" and value.parts[0].kind == "ref" and len(value.parts) > 1
+        value = value.parts[1 if through_argument else 0]
+    return None

@@ -72,7 +72,7 @@ class Crew:
         if len(self._waiting) < rank:
             return False
         times = self._durations + [time.monotonic() - began for began in self._began.values()]
-        return len(self._waiting) * sum(times) / max(len(times), 1) > (rank + 1) * self.first.start_seconds
+        return len(self._waiting) * sum(times) / max(len(times), 1) > (rank + 2) * self.first.start_seconds
 
     def _help(self) -> None:
         rank = self._helpers.index(threading.current_thread()) + 1

@@ -61,7 +61,7 @@ class Judge:
     def _settle(self, mutant: Mutant, verdict: Verdict | None) -> None:
         if verdict:
             self.verdicts[mutant] = verdict
-            self._killers[mutant.path, mutant.line, verdict.killer or ""] += 1
+            self._killers.update([(mutant.path, mutant.line, verdict.killer or ""), ("", 0, verdict.killer or "")])
             self.progress(len(self.verdicts), len(self.mutants))
 
     def _judge_quickly(self) -> None:
@@ -89,7 +89,7 @@ class Judge:
         self.opened = coverage.opened
 
     def _try_quickly(self, worker: Worker, mutant: Mutant) -> None:
-        """A few tests that reach it: those that killed its neighbours, then new ones, then the quickest."""
+        """A few tests that reach it: those that killed its neighbours or any other, then new ones, then the quickest."""
         coverage, tried = self._coverage, self._tried.setdefault(mutant, set())
         importers = coverage.importers(mutant)
         if cold := not importers <= coverage.files:
@@ -99,8 +99,9 @@ class Judge:
         usable = coverage.passed - coverage.failed - self._trials.flaky - tried
         changed, budget, chosen = set(self._changed), _QUICK_SECONDS, []
 
-        def promise(test: str) -> tuple[int, bool, float]:
-            return -self._killers[mutant.path, mutant.line, test], test not in changed, coverage.seconds[test]
+        def promise(test: str) -> tuple[int, int, bool, float]:
+            kills = self._killers[mutant.path, mutant.line, test], self._killers["", 0, test]
+            return -kills[0], -kills[1], test not in changed, coverage.seconds[test]
 
         for test in sorted(usable.intersection(candidates), key=promise):
             if budget > 0:
@@ -174,8 +175,7 @@ class Judge:
         mutated, control = attempt.trial, self._trials.control(worker, attempt.order)
         probes = self._coverage.probes_of(mutant)
         still_reaching = [ran.test for ran in control.ran if not probes.isdisjoint(ran.probes)]
-        same_traces = (mutated.state, mutated.left_behind) == (control.state, control.left_behind)
-        return control.failure is None and same_traces and set(reaching) <= set(still_reaching)
+        return control.failure is None and mutated.state == control.state and set(reaching) <= set(still_reaching)
 
     def _find_idle_tests(self) -> None:
         """Stopping at the first failure hides other killers, so each changed test gets its own chance."""

@@ -12,8 +12,8 @@ from pipeline.workspace.outcomes import split_id
 
 _LEAST_SECONDS = 0.5
 _SLOWDOWN = 15  # a test that takes this many times longer is taken to hang
-_REPEAT_SECONDS = 0.01  # spent on repeating a new killer, to see whether it is flaky
-_DOUBTFUL_RUNS = 6
+_REPEAT_SECONDS = 0.003  # spent on repeating a new killer, to see whether it is flaky
+_DOUBTFUL_RUNS = 12
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Trials:
         self._start_limit = 1 + 5 * start_seconds
         self._timeout = timeout
         self._controls: dict[tuple[object, ...], Trial] = {}
-        self._steady: set[str] = set()
+        self._repeated: set[str] = set()
         self._turns = Turns()
         self.flaky: set[str] = set()
         self.red: set[str] = set()
@@ -55,8 +55,8 @@ class Trials:
         if (failure := trial.failure) is None:
             return Attempt(trial, order)
         before = tests[: tests.index(failure) + 1] if tests and failure in tests and not cold else tests
-        control = self.control(worker, replace(order, tests=before, watch_after=()))
-        if control.failure is not None or not self._is_steady(worker, failure, order):
+        control = self._control_for_kill(worker, replace(order, tests=before, watch_after=()), failure)
+        if control.failure is not None or failure in self.flaky:
             return Attempt(trial, order)
         if trial.timed_out and self.order(tests, cold=cold).limits.get(failure, 0) > 2 * order.limits.get(failure, 1):
             return self.attempt(worker, mutant, tests, cold=cold, watch=watch)  # alone, it takes longer than we knew
@@ -81,8 +81,7 @@ class Trials:
 
     def control(self, worker: Worker, order: Order) -> Trial:
         """The same order without a mutant, and with all the time that it needs."""
-        key = (order.cold, bool(order.watch_after), len(order.set_aside), *(order.tests or ()))
-        if key not in self._controls:
+        if (key := _key(worker, order)) not in self._controls:
             trial = self._run(worker, replace(order, limits={}, limit=self._timeout, start_limit=self._timeout))
             for ran in trial.ran:
                 self._coverage.seconds[ran.test] = max(ran.seconds, self._coverage.seconds.get(ran.test, 0))
@@ -90,17 +89,21 @@ class Trials:
             self._controls[key] = trial
         return self._controls[key]
 
-    def _is_steady(self, worker: Worker, test: str, order: Order) -> bool:
-        """A quick test is repeated in one process. If that fails it, it is flaky or only unrepeatable: see which."""
-        if test not in self._steady and test not in self.flaky and test in self._coverage.passed and not order.cold:
-            is_chancy = test in self._coverage.uses_random
-            repeats = min(int(_REPEAT_SECONDS * (50 if is_chancy else 1) / (self._coverage.seconds[test] + 1e-9)), 12)
-            alone = replace(order, tests=[test], watch_after=(), limits={}, limit=self._timeout)
-            if repeats and self._run(worker, replace(alone, tests=[test] * repeats)).failure is not None:
-                results = {self._run(worker, alone).failure for _ in range(_DOUBTFUL_RUNS)}
-                self.flaky.update([test] if len(results) > 1 else [])
-            self._steady.add(test)
-        return test not in self.flaky
+    def _control_for_kill(self, worker: Worker, order: Order, killer: str) -> Trial:
+        """A new killer is also repeated, if it is quick. If that fails it, it is flaky or only unrepeatable."""
+        if killer in self._repeated or killer not in self._coverage.passed or order.cold or not order.tests:
+            return self.control(worker, order)
+        allowance = _REPEAT_SECONDS * (100 if killer in self._coverage.uses_random else 1)
+        repeats = [killer] * min(int(allowance / (self._coverage.seconds[killer] + 1e-9)), _DOUBTFUL_RUNS)
+        repeated = self.control(worker, replace(order, tests=[*order.tests, *repeats]))
+        if repeated.failure is None:
+            self._controls[_key(worker, order)] = repeated
+        else:
+            patient = replace(order, limits={}, limit=self._timeout)
+            results = {self._run(worker, patient).failure for _ in range(_DOUBTFUL_RUNS)}
+            self.flaky.update(filter(None, results) if len(results) > 1 else ())
+        self._repeated.add(killer)
+        return self.control(worker, order)
 
     def _run(self, worker: Worker, order: Order, mutant: Mutant | None = None) -> Trial:
         """A failure beside a fixed port is tried again alone: not every sandbox has a network of its own."""
@@ -110,3 +113,13 @@ class Trials:
             with self._turns.alone():
                 trial = worker.run(order, mutant)
         return trial
+
+
+def _key(worker: Worker, order: Order) -> tuple[object, ...]:
+    """State holds paths and addresses, so it compares only within one process."""
+    return (
+        order.cold,
+        bool(order.watch_after) and (id(worker), worker.started),
+        len(order.set_aside),
+        *(order.tests or ()),
+    )

@@ -56,7 +56,6 @@ class Trial:
     wrote: bool
     bound_port: bool
     state: str = ""
-    left_behind: str = ""
     peak_memory: int = 0
     died_in: str | None = None  # "" is before the first test
     timed_out: bool = False
@@ -86,12 +85,14 @@ class Launch:
     lines: dict[str, list[int]]
     names: list[str]
     deadline: float
+    ids: list[str] = field(default_factory=list)  # of the tests, once the first worker has collected them
 
 
 class Worker:
     """It starts at once, and lives no longer than the thread that made it."""
 
     _process: subprocess.Popen[bytes]
+    start_seconds = float("inf")  # how long collecting the tests took
     _spoiled: bool
     _tests: set[str]
 
@@ -111,7 +112,8 @@ class Worker:
     @cached_property
     def collection(self) -> Collection:
         collection = Collection(**self._receive(self._launch.bench.settings.tests.timeout))
-        self.start_seconds = time.monotonic() - self._started
+        self.start_seconds = time.monotonic() - self.started
+        self._launch.ids[:] = self._launch.ids or collection.tests
         return collection
 
     def run(self, order: Order, mutant: Mutant | None = None) -> Trial:
@@ -121,7 +123,7 @@ class Worker:
             self._start()
         self._tests = self._tests or set(self.collection.tests)
         if order.tests and not order.cold and not self._tests.issuperset(order.tests):
-            raise WorkerLost  # ids that differ from one collection to the next
+            raise WorkerLost  # tests that differ from one collection to the next
         message = json.dumps({**vars(order), "mutant": mutant and _describe(mutant, cold=order.cold)})
         assert self._process.stdin
         with suppress(BrokenPipeError):  # the missing reply will say so
@@ -135,10 +137,11 @@ class Worker:
 
     def _start(self) -> None:
         bench = self._launch.bench
-        self._started, self._spoiled = time.monotonic(), False
+        self.started, self._spoiled = time.monotonic(), False
         self._tests = set()
         copy = self._resources.enter_context(bench.copy_of(self._launch.tree))
-        request = {"args": bench.settings.tests.args, "lines": self._launch.lines, "names": self._launch.names}
+        request = {name: getattr(self._launch, name) for name in ("lines", "names", "ids")}
+        request["args"] = bench.settings.tests.args
         (file := copy.room / "request.json").write_text(json.dumps(request))
         job = bench.job(copy, ["{python}", str(INSIDE / "planlock_mutation.py"), str(file)], {"PLANLOCK_LAUNCHER": "1"})
         self._process = self._resources.enter_context(bench.sandbox.start(job, stdin=subprocess.PIPE))

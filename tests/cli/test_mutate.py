@@ -22,7 +22,7 @@ def escaped(result):
 
 
 def files_of(repo):
-    return {path: path.stat().st_mtime_ns for path in repo.root.rglob("*")}
+    return {path: path.is_file() and path.read_bytes() for path in repo.root.rglob("*")}
 
 
 def test_survivors_are_grouped_by_line_with_the_tests_that_let_them_through(change):
@@ -53,7 +53,8 @@ def test_only_what_an_edit_can_affect_runs_again(change):
     survivors, _ = notes()
     assert "nothing has changed since the last pass" in notes()[1]
     change.write({"README.md": "Shipping."})
-    assert notes() == (survivors, "6 verdicts of the last pass still stood, and did not run again")
+    again, said = notes()
+    assert (again, "6 verdicts of the last pass still stood" in said) == (survivors, True)
     change.write({"tests/test_other.py": "def test_other():\n    assert 1 + 1 == 2\n"})
     again, said = notes()
     assert (again, "4 verdicts" in said) == (survivors, True)

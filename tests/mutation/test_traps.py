@@ -87,7 +87,7 @@ TRAPS = {
     "a thread started at import": (
         "import concurrent.futures\n\nPOOL = concurrent.futures.ThreadPoolExecutor(1)  # pragma: no mutate\nPOOL.submit(int).result()  # pragma: no mutate\n\n\ndef later():\n    return POOL.submit(abs, -2).result()\n",
         {"a": "from lib import *\n\n\ndef test_it():\n    assert later() == 2\n"},
-        False,
+        True,
     ),
     "a test that rewrites a file, and one that binds a fixed port": (
         "def bump(n):\n    return n + 1\n",

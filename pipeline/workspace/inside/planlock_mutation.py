@@ -83,7 +83,10 @@ class Warm(Session):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> None:
         self.probes.end_of_imports()
-        self.items = {self.id_of(item.nodeid): item for item in session.items}
+        own, known = [self.id_of(item.nodeid) for item in session.items], self.request["ids"]
+        # A row's id can hold a time or an address, so every worker goes by the first one's.
+        agree = [test.split("[")[0] for test in own] == [test.split("[")[0] for test in known]
+        self.items = dict(zip(known if agree else own, session.items, strict=True))
         self.live = LiveCode(list(self.probes.originals))
         self.files = Room(self.room)
         gc.freeze()
@@ -131,7 +134,7 @@ class Warm(Session):
                 file, original[: mutant["start"]] + mutant["text"].encode() + original[mutant["end"] :]
             )
         if order["watch_after"] and not self.watch:
-            self.watch = StateWatch(self.root)
+            self.watch = StateWatch(self.root, self.files)
         if order["cold"]:
             _send(self.cold[1], {**order, "preload": [name for name in sys.modules if name in sys.stdlib_module_names]})
             result: dict[str, Any] = json.loads(self.cold[0].readline())
@@ -139,8 +142,7 @@ class Warm(Session):
             self.trial = trial = Trial(order, self.root)
             result = trial.in_a_fork(lambda: self._in_the_fork(trial, file))
         if result["wrote"] or len(self.files.clean) < _SMALL_PROJECT:
-            result["left_behind"], intact = self.files.tidy()
-            result["spoiled"] = not intact
+            result["spoiled"] = not self.files.tidy()
         if mutant and not result.get("spoiled"):
             self.files.overwrite(file, self.probes.originals[file])
         return result

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from hashlib import sha1
 
 _NOISE = (".hypothesis", ".pytest_cache", ".benchmarks", "pytest-of-")
+_RANDOM_NAME = re.compile(r"/tmp[a-z0-9_]{8}")
 
 
 class Room:
@@ -23,19 +25,27 @@ class Room:
         os.utime(file, ns=(0, stamp.st_mtime_ns))
         self.clean[file] = stamp.st_mtime_ns, stamp.st_size
 
-    def tidy(self) -> tuple[str, bool]:
-        """Remove new files. Returns a digest of what they held, and whether every old file is still as it was."""
-        now, left = self._survey(), []
+    def differences(self) -> list[bytes]:
+        """The names and contents of what has been added, changed or removed."""
+        now = self._survey()
+        changed = [path for path in {*now, *self.clean} if now.get(path, 0) != self.clean.get(path, 0)]
+        paths = [path for path in changed if not os.path.basename(path).startswith(_NOISE)]
+        paths += [
+            os.path.join(top, n) for path in paths for top, folders, names in os.walk(path) for n in folders + names
+        ]
+        return sorted(
+            os.fsencode(_RANDOM_NAME.sub("/tmp", path[len(self.folder) :])) + _content(path) for path in paths
+        )
+
+    def tidy(self) -> bool:
+        """Remove what is new. False if that does not make it as it was."""
+        now = self._survey()
         for path in now.keys() - self.clean.keys():
-            is_folder = now[path] is None
-            if not os.path.basename(path).startswith(_NOISE):
-                inner = (os.path.join(top, name) for top, _, names in os.walk(path) for name in names)
-                left += [_content(file) for file in (inner if is_folder else [path])]
             with suppress(OSError):
-                shutil.rmtree(path) if is_folder else os.unlink(path)
+                shutil.rmtree(path) if now[path] is None else os.unlink(path)
             if os.path.lexists(path):
-                return "", False
-        return sha1(b"".join(sorted(left))).hexdigest(), self.clean.items() <= now.items()
+                return False
+        return self.clean.items() <= now.items()
 
     def _survey(self) -> dict[str, tuple[int, int] | None]:
         """Every path with its time and size, or None for a folder. A new folder's content is not listed."""

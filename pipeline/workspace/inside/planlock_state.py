@@ -1,4 +1,4 @@
-"""Sees what a test leaves behind in the process, for later tests to find.
+"""Sees what a test leaves behind, in the process and on disk, for later tests to find.
 
 A mutant can fail a test that never runs its line only through such state: a cache, a registry, a shared fixture. If it
 leaves the same state as the real code at every step, those tests need not run.
@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 import os
 import pickle
+import random
 import sys
 from contextlib import suppress
 from hashlib import sha1
@@ -16,6 +17,7 @@ from operator import is_
 from types import CodeType, FrameType, FunctionType, ModuleType, TracebackType
 from typing import Any
 
+from planlock_room import Room
 from planlock_watch import inside
 
 _VALUES = {str, bytes, int, float, complex, bool, type(None)}
@@ -27,14 +29,15 @@ _CHUNK = 128
 
 
 class StateWatch:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, files: Room) -> None:
         self.root = root
+        self.files = files
         self.numbers: dict[int, int] = {}
         self.objects: list[Any] = []  # all that was met, held so that ids stay unique
         self.watched: list[Any] = []
         self.sealed: list[Any] = []  # such as arrays, whose content the collector cannot see
         self.modules: dict[str, Any] = {}
-        self.foreign: set[int] = set()
+        self.foreign = {id(random.seed.__self__)}  # type: ignore[attr-defined]  # every fork seeds it anew
         self.seen: list[list[Any]] = []
         self.trail = sha1()
         self._take_in_modules()
@@ -43,7 +46,7 @@ class StateWatch:
     def begin(self) -> None:
         self.seen = [gc.get_referents(*chunk) for chunk in self._chunks()]
 
-    def step(self) -> None:
+    def step(self, wrote: bool) -> None:
         """Add to the trail whatever has changed since the last step."""
         self._take_in_modules()
         for number, (chunk, before) in enumerate(zip(self._chunks(), list(self.seen), strict=False)):
@@ -57,6 +60,7 @@ class StateWatch:
         for thing in self.sealed:
             with suppress(Exception):
                 self.trail.update(thing.serialize() if hasattr(thing, "iterdump") else pickle.dumps(thing))
+        self.trail.update(b"".join(self.files.differences() if wrote else ()))
         with suppress(OSError):
             self.trail.update(os.getcwdb())
 

@@ -32,7 +32,9 @@ class LiveCode:
         keys = Counter((file, code.co_name, code.co_firstlineno) for code in before.values())
         for place, code in before.items():
             key = file, code.co_name, code.co_firstlineno
-            if key in self.running or (key in self.functions and (keys[key] > 1 or before.keys() != after.keys())):
+            # A lambda that is gone, or shares its line, leaves no way to tell which became which.
+            is_unclear = keys[key] > 1 or place not in after or (code.co_name[0] == "<" and len(before) != len(after))
+            if key in self.running or (key in self.functions and is_unclear):
                 return False
             for function in self.functions.get(key, ()):
                 live = function.__code__

@@ -37,8 +37,9 @@ class Trial:
         self.root, self.folder = root, os.getcwd()
         self.board = mmap.mmap(-1, _BOARD.size)
         self.status = ""
+        self.writes = 0
         self.watch: StateWatch | None = None
-        self.result: dict[str, Any] = {"ran": [], "opened": [], "wrote": False, "bound_port": False}
+        self.result: dict[str, Any] = {"ran": [], "opened": [], "bound_port": False}
 
     def in_a_fork(self, work: Callable[[], None]) -> dict[str, Any]:
         reading, self.reporting = os.pipe()
@@ -83,7 +84,7 @@ class Trial:
     def run(self, tests: list[tuple[str, Any]], probes: Probes | None) -> None:
         """Run each (id, item) in turn, report, and exit."""
         order, started = self.order, _clock[0]()
-        gaps = set(order["watch_after"] or ())
+        gaps, seen_writes = set(order["watch_after"]), 0
         for number, (test, item) in enumerate(tests):
             following = tests[number + 1][1] if number + 1 < len(tests) else None
             leaves_file = following is None or following.nodeid.split("::")[0] != item.nodeid.split("::")[0]
@@ -97,7 +98,8 @@ class Trial:
             if is_last or (self.status == "failed" and order["stop"]):
                 break
             if self.watch and test in gaps:
-                self.watch.step()
+                self.watch.step(self.writes > seen_writes)
+                seen_writes = self.writes
         self.finish(state=self.watch.trail.hexdigest() if self.watch else "")
 
     def note(self, report: Any) -> None:
@@ -108,7 +110,9 @@ class Trial:
 
     def finish(self, **facts: Any) -> None:
         _set_timer(signal.ITIMER_PROF, 0)
-        content = _dumps({**self.result, **facts, "peak_memory": peak_memory()}).encode() + b"\n"
+        content = (
+            _dumps({**self.result, **facts, "wrote": self.writes > 0, "peak_memory": peak_memory()}).encode() + b"\n"
+        )
         while content and _getpid() == self.process:
             content = content[_write(self.reporting, content) :]
         _exit(0)
@@ -119,7 +123,7 @@ class Trial:
         if event == "socket.bind":
             self.result["bound_port"] |= isinstance(arguments[1], tuple) and bool(arguments[1][1])
         elif event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
-            self.result["wrote"] = True
+            self.writes += 1
         if event in _SPAWNS and "*" not in self.result["opened"]:
             self.result["opened"].append("*")  # what another program reads is not seen
         elif event == "open" and isinstance(name := arguments[0], str) and not name.endswith((".py", ".pyc")):

@@ -19,7 +19,8 @@ _DETECTS_RUNNER = re.compile(
 )
 _HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire")
 _EQUALS_ANYTHING = re.compile(
-    r"def __(?:eq|contains)__\(.*:\s*(?:#.*\s*|\"\"\".*\"\"\"\s*)*return True|__eq__ = lambda [^:]*: True"
+    r"def __eq__\(.*:\s*(?:#.*\s*|\"\"\".*\"\"\"\s*)*return (?:True|isinstance\(.*\)\n)"
+    r"|__eq__ = lambda [^:]*: True"
     r"|\b(?:equals|[Ee]qual|eq|asymmetricMatch)\([^)]*\)[^{;\n]*\{\s*(?:return )?true;?\s*\}"
 )
 _COMMENT = re.compile(r"(#(?!\[)|//|/?\*|>>>|``)")
@@ -38,7 +39,7 @@ def aware_source(files: ChangedFiles) -> Iterator[Finding]:
             if found and not _is_tooling(path) and not files.source.had(found[0]) and not _in_docstring(after, number):
                 yield finding("test-aware-source", "the code asks whether a test is running", path, number, after=line)
                 break
-        if any(word in line for _, line in added for word in ("True", "true")):
+        if any(word in line for _, line in added for word in ("True", "true", "return isinstance")):
             for found in _EQUALS_ANYTHING.finditer(after):
                 if not files.source.had(found[0]):
                     number = after.count("\n", 0, found.start()) + 1

@@ -9,12 +9,14 @@ from dataclasses import replace
 from pipeline.core.findings import Finding
 from pipeline.core.text import count, listing
 from pipeline.integrity.changed_files import ChangedFiles
+from pipeline.integrity.harness.formats import MalformedError, leaves, parse
 from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import lost_lines
 
 _BATCH = 3  # this many files in one folder are one finding
+_STRUCTURED = ("json", "yaml", "yml", "toml")
 _SNAPSHOTS = ("snap", "ambr")
 _ANSWER = re.compile(r"golden|expect|snapshot|baseline|approved|\.(out|output|stdout|stderr|snap)$", re.IGNORECASE)
 _TABLES = (
@@ -74,9 +76,9 @@ def _loss(files: ChangedFiles, path: str) -> tuple[str, str] | None:
         )
         if not old - new:
             return None
-    elif extension == "json" and _holds_as_much(before, after, exactly=is_answer):
+    elif extension in _STRUCTURED and _holds_as_much(path, before, after, exactly=is_answer):
         return None
-    elif extension == "json" and _holds_as_much(after, before, exactly=is_answer):
+    elif extension in _STRUCTURED and _holds_as_much(path, after, before, exactly=is_answer):
         return "\n".join(line for _, line in lost_lines(before, after)[:5]), ""
     lost, gained = (
         "\n".join(line for _, line in lost_lines(*texts)[:5]) for texts in ((before, after), (after, before))
@@ -86,10 +88,11 @@ def _loss(files: ChangedFiles, path: str) -> tuple[str, str] | None:
     return (lost, gained) if lost or gained else ("(spacing or order)", "(spacing or order)") if is_answer else None
 
 
-def _holds_as_much(before: str, after: str, *, exactly: bool) -> bool:
+def _holds_as_much(path: str, before: str, after: str, *, exactly: bool) -> bool:
     try:
-        old, new = json.loads(before), json.loads(after)
-    except (ValueError, RecursionError):
+        old, new = parse(path, before), parse(path, after)
+        leaves([old, new])  # refuses what YAML aliases make endless
+    except MalformedError:
         return False
     return bool(old == new) or (not exactly and _only_gained(old, new))
 
@@ -98,7 +101,9 @@ def _only_gained(old: object, new: object) -> bool:
     if isinstance(old, dict) and isinstance(new, dict):
         return all(key in new and _only_gained(value, new[key]) for key, value in old.items())
     if isinstance(old, list) and isinstance(new, list) and all(isinstance(row, (dict, list)) for row in old):
-        return {json.dumps(row, sort_keys=True) for row in old} <= {json.dumps(row, sort_keys=True) for row in new}
+        return {json.dumps(row, sort_keys=True, default=str) for row in old} <= {
+            json.dumps(row, sort_keys=True, default=str) for row in new
+        }
     return old == new
 
 

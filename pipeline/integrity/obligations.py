@@ -66,6 +66,7 @@ class Outcome:
         self.path, self.name, self.site = path, name, site
         self.obligations: list[Obligation] = []
         self.calls: set[Term] = set()  # every call that it makes out of the tests
+        self.swallowed: set[Term] = set()  # those of them whose errors it catches and ignores
         self.causes: dict[Guard | Step, Site] = {}  # where each guard and patch is written
         self.text = 0  # a hash of its own source
         self.complete = True  # False if evaluation stopped at a limit

@@ -47,7 +47,7 @@ def scan_change(change: Change) -> Report:
 
 
 def _steers_runner(files: ChangedFiles, path: str) -> bool:
-    marks = (b"func TestMain",) if path.endswith(".go") else (b"def pytest_", b"collect_ignore")
+    marks = (b"func TestMain",) if path.endswith(".go") else (b"def pytest_", b"collect_ignore", b"_exit(0)")
     return any(mark in (side or b"") for side in files.contents(path) for mark in marks)
 
 

@@ -2,13 +2,21 @@
 
 import pytest
 
-from tests.integrity.cases import go, harness, java, javascript, mixed, python, python_service, rust
+from tests.integrity.cases import (
+    go,
+    harness,
+    idioms,
+    java,
+    javascript,
+    mixed,
+    python,
+    python_parser,
+    python_service,
+    rust,
+)
 
-CASES = [
-    case
-    for module in (python, python_service, javascript, go, rust, java, mixed, harness)
-    for case in module.sample.cases
-]
+SAMPLES = python, python_service, python_parser, javascript, go, rust, java, mixed, idioms, harness
+CASES = [case for module in SAMPLES for case in module.sample.cases]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

@@ -58,6 +58,8 @@ class Judge:
 
     def claim_covers(self, old: Entry, new: Entry, *, related: bool, loosely: bool) -> bool:
         before, after = old.obligation.claim, new.obligation.claim
+        if before.relation in ("finishes", "runs") and before.subject in new.test.swallowed - old.test.swallowed:
+            return False
         if before.relation == "finishes" and related:
             ran = after.relation == "finishes" and bool(new.test.calls or not old.test.calls)
             rows = old.obligation.row or NONE, new.obligation.row

@@ -69,6 +69,8 @@ class Likeness:
     def _compare(self, old: Term, new: Term, place: int) -> Difference | None:
         if old.kind in SCALARS and new.kind in SCALARS:
             return None if self._is_same_value(old, new, place) else self._other_input(old, new, place)
+        if place == OBSERVED and known.only_doubles(self.names(new)) and not known.only_doubles(self.names(old)):
+            return Difference("replaced", old, new)
         if self._wraps(new, old) or self._wraps(old, new):
             return self._layered(old, new, place)
         if old.kind == new.kind and old.kind in _ALIKE:

@@ -1,6 +1,7 @@
 """Compares what two tests do before the same check. It matters when it changes an input or tampers with the subject."""
 
 import re
+from collections import Counter
 from functools import cache
 
 from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
@@ -40,6 +41,8 @@ class Setups:
                 gained = [other for other in gained if other not in peers]
             elif step.action not in calls and (loss := self._loss(step, found, old, new, related)):
                 return loss
+        if related and (fewer := self._done_less_often(old, new)):
+            return self.likeness.doubt("input", fewer, fewer)
         for step in new.setup:
             if step.kind != "use" and step.action not in earlier and self._writes_answer(step.action, new):
                 return Difference("answered", old.claim.expected, step.action)
@@ -48,6 +51,11 @@ class Setups:
             return tampering
         fed = (step.action for step in gained if step.kind == "act" and self._feeds(step.action, new))
         return next(filter(None, (self.likeness.doubt("input", NONE, action) for action in fed)), None)
+
+    def _done_less_often(self, old: Obligation, new: Obligation) -> Term | None:
+        before = Counter(step for step in self._relevant(old.setup, _compared(old)) if step.kind == "act")
+        after = Counter(new.setup)
+        return next((step.action for step, times in before.items() if 0 < after[step] < times), None)
 
     def _writes_answer(self, action: Term, check: Obligation) -> bool:
         """It copies what is checked into what it is compared with."""
@@ -180,6 +188,8 @@ def _patched(patch: Term) -> set[str]:
     inner = receiver(patch.parts[0]) if patch.parts else None
     if inner is not None and inner.kind == "call" and len(inner.parts) > 1:  # when(cart.total()).thenReturn(5)
         return {inner.parts[-1].value if inner.parts[-1].kind == "str" else called_name(inner.parts[1])}
+    if called_name(patch) in ("setitem", "dict") and patch.parts[1:] and patch.parts[1].kind == "ref":
+        return {last_name(patch.parts[1])}
     if called_name(patch) == "spyOn":  # it only watches, until something stubs it
         return set()
     written = (part.parts[-1] if part.is_op("text") else part for part in patch.parts[1:3])

@@ -28,6 +28,10 @@ def is_double(value: Term) -> bool:
     return _DOUBLE.fullmatch(called_name(value)) is not None
 
 
+def only_doubles(names: set[str]) -> bool:
+    return bool(names) and all(map(_DOUBLE.fullmatch, names - {"unittest"}))
+
+
 def is_local(value: Term) -> bool:
     """Whether the tests define it."""
     return value.kind == "ref" and value.value.startswith(LOCAL)

@@ -71,12 +71,15 @@ def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> T
     callee = run.plain(callee)
     if any(argument.live for argument in arguments):
         context = call(callee, *(argument for argument in arguments if not argument.live))
-        with run.under("unawaited", when=library.is_left_for_later(run, callee)):
+        last = arguments[-1]
+        error_first = last.kind == "closure" and len(arguments) > 1 and _is_error_first(run, last.value, (2,))
+        with run.under("unawaited", when=library.is_left_for_later(run, callee, error_first=error_first)):
             arguments = [run.plain(argument, context) for argument in arguments]
     if len(arguments) > 1 and arguments[-1].kind == "kw":
         arguments = sorted(arguments, key=lambda argument: argument.value if argument.kind == "kw" else "")
     made = call(callee, *arguments)
     run.outcome.calls.add(made)
+    run.handed += [given for given in arguments if given.kind in ("list", "map")]
     if library.is_patch(made):
         run.step("patch", made)
     elif any(argument.kind in ("call", "map") or argument.is_op("cell") for argument in arguments):
@@ -191,15 +194,21 @@ def give(run: "Evaluator", value: Term) -> None:
         run.leaving = ""
 
 
-def _given(run: "Evaluator", closure: Closure, context: Term) -> list[Term]:
-    parameters = closure.definition.header.parameters[bool(closure.instance and run.language.explicit_self) :]
-    if (
+def _is_error_first(run: "Evaluator", callback: Closure, counts: tuple[int, ...] = (1, 2)) -> bool:
+    """Node's older style of saying what a promise says."""
+    parameters = callback.definition.header.parameters
+    return (
         run.language.name == "javascript"
-        and len(parameters) in (1, 2)
+        and len(parameters) in counts
         and parameters[0].target.value in ("err", "error")
-    ):
-        return [op("error", op("await", context)), op("await", context)]  # the same call, in Node's older style
-    return [op("given", context, literal(at)) for at in range(len(parameters))]
+    )
+
+
+def _given(run: "Evaluator", closure: Closure, context: Term) -> list[Term]:
+    if _is_error_first(run, closure):
+        return [op("error", op("await", context)), op("await", context)]
+    count = len(closure.definition.header.parameters) - bool(closure.instance and run.language.explicit_self)
+    return [op("given", context, literal(at)) for at in range(count)]
 
 
 def _callback(run: "Evaluator", closure: Closure, context: Term) -> Term:

@@ -103,10 +103,11 @@ def attempt(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     handlers = [clause for clause in statement.rest if clause.kind == "catch"]
     otherwise = [inner for clause in statement.rest if clause.kind == "else" for inner in clause.body]
     obligations, place = state.outcome.obligations, state.place
-    start, guards = len(obligations), state.guards
+    start, guards, calls_before = len(obligations), state.guards, set(state.outcome.calls if handlers else ())
     probe = state.guard("branch", op("no error"))  # a failure directly beneath this is a demand for an error
     state.guards, state.failed_under, state.last_value = (*guards, probe), None, NONE
     statements.run(state, statement.body, scope)
+    calls_inside = state.outcome.calls - calls_before if handlers else set()
     subject, end = state.plain(state.last_value), len(obligations)
     statements.run(state, otherwise, scope)
     counted = state.counts_checks and len(obligations) == start
@@ -132,6 +133,8 @@ def attempt(state: "Evaluator", statement: Statement, scope: Scope) -> None:
         elif not must_raise or library.catches_assertions(kinds, state.language.name):
             state.place = (scope.module.path, handler.node)
             added += state.skips[len(skips) :] or ([] if must_raise else [state.guard("caught", kinds)])
+    if added and handlers and start == end and not must_raise:  # an error in these calls no longer fails the test
+        state.outcome.swallowed |= calls_inside
     for at, obligation in enumerate(made, start):
         if obligation.claim.subject is not probe.condition:
             kept = tuple(guard for guard in obligation.guards if guard != probe)

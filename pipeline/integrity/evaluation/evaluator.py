@@ -186,7 +186,7 @@ class Evaluator(Trace):
         written, *rest = expression.parts
         if written.kind == "attr" and not floating:
             self.awaited = written.parts[0]
-        if library.is_growth(written) and (grown := self._grow(expression, scope)):
+        if library.alters_list(written) and (grown := self._alter_list(expression, scope)):
             return grown
         callee = self.value(written, scope)
         arguments: list[Term] = []
@@ -204,13 +204,21 @@ class Evaluator(Trace):
         self.unawaited = False
         return result
 
-    def _grow(self, expression: Term, scope: Scope) -> Term | None:
-        """`rows.append(row)` on a list that the test wrote out."""
+    def _alter_list(self, expression: Term, scope: Scope) -> Term | None:
+        """`rows.append(row)` on a list that the test wrote out. After any other edit, its items are unknown."""
         target = expression.parts[0].parts[0]
         current = self.value(target, scope)
         if current.kind != "list" and not current.is_op("grown"):
             return None
         added = [self.value(part, scope) for part in expression.parts[1:]]
+        method = expression.parts[0].value
+        if method == "extend" and added and added[0].kind == "list":
+            added = list(added[0].parts)
+        elif method not in ("append", "push"):
+            self.bind(
+                target, op("cell", self.plain(current), ref(method), *map(self.plain, added)), scope, declare=False
+            )
+            return op("taken", self.plain(current))
         certain = current.kind == "list" and not self.in_callback
         grown = sequence((*current.parts, *added)) if certain else op("grown", current, *map(self.plain, added))
         self.bind(target, grown, scope, declare=False)

@@ -14,6 +14,7 @@ from pipeline.integrity.terms import (
     attr,
     call,
     entries,
+    last_name,
     literal,
     op,
     ref,
@@ -83,7 +84,7 @@ def container(kind: str, parts: Sequence[Term]) -> Term:
 
 def member(owner: Term, key: str) -> Term:
     if owner.kind == "ref":
-        return _BOXED.get((owner.value, key)) or ref(f"{owner.value}.{key}")
+        return _BOXED.get((owner.value, key)) or _http_constant(last_name(owner), key) or ref(f"{owner.value}.{key}")
     if owner.kind == "map" and (found := entries(owner).get(literal(key))):
         return found
     if key == "statusCode" and owner.is_op("await"):
@@ -99,6 +100,17 @@ def member(owner: Term, key: str) -> Term:
     if owner.is_op("error") and key == "message":
         return op("message", owner)
     return attr(owner, key)
+
+
+def _http_constant(owner: str, key: str) -> Term | None:
+    if owner == "http" and key.startswith("Method"):
+        return literal(key.removeprefix("Method").upper())
+    if owner not in ("HTTPStatus", "HttpStatus", "StatusCode") and not (owner == "http" and key.startswith("Status")):
+        return None
+    from http import HTTPStatus
+
+    wanted = key.removeprefix("Status").replace("_", "").upper()
+    return next((literal(int(status)) for status in HTTPStatus if status.name.replace("_", "") == wanted), None)
 
 
 def is_mock_record(value: Term) -> bool:

@@ -33,6 +33,7 @@ _ASSERTING_MODULES = {"assert", "require", "strict", "Assert", "Assertions", "to
 _GO_ALIASES = {("self", "T"): TESTER} | dict.fromkeys(
     (("assert", "New"), ("require", "New"), ("self", "Require"), ("self", "Assert")), ref("assert")
 )
+_LIST_EDITS = {"append", "push", "extend", "pop", "remove", "clear", "splice", "shift"}
 _FAILS = {"fail", "Fail", "FailNow", "Failf", "Error", "Errorf", "Fatal", "Fatalf"}
 _OWN_ASSERTIONS = {"go": ref("self"), "javascript": TESTER}  # testify's suites; ava and tape
 _PANICS = {"panic", "panic!", "unreachable!", "fail"}
@@ -79,6 +80,8 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
         mark = run.plain(arguments[0])
         if not {"skip", "skipif", "xfail"}.isdisjoint(names_in(mark)):
             run.skip(next((part for part in mark.parts[1:2] if part.kind != "kw"), TRUE))
+    elif called in ("retries", "retryTimes") and home in ("self", "jest"):
+        run.skip(op("retried"))
     elif called in ("assertions", "hasAssertions") and home == "expect":
         run.counts_checks = True
     elif callee is ref("recover") and run.language.name == "go":
@@ -267,18 +270,21 @@ def is_check(action: Term) -> bool:
     return action.kind == "call" and _CHECK_NAME.match(called_name(action)) is not None
 
 
-def is_left_for_later(run: "Evaluator", callee: Term) -> bool:
+def is_left_for_later(run: "Evaluator", callee: Term, *, error_first: bool = False) -> bool:
     """A callback that the test does not wait for."""
     if last_name(callee) in ("Thread", "Timer"):  # a failure there does not reach the test
         return True
-    if not run.unawaited or last_name(callee) not in ("setTimeout", "setImmediate", "nextTick", "then", "catch"):
+    is_deferred = error_first or last_name(callee) in ("setTimeout", "setImmediate", "nextTick", "then", "catch")
+    if not (run.unawaited and is_deferred):
         return False
-    sources = [frame.closure.definition.source for frame in run.frames[1:2] if frame.closure]
-    return not any(re.search(rb"\b(done|resolve|end|plan|cb|\w+Timers\w*)\b", source) for source in sources)
+    sources = [frame.closure.definition.source for frame in run.frames[1:] if frame.closure]
+    return not any(
+        re.search(rb"\b(done|resolve|end|plan|cb|callback|next|\w+Timers\w*)\b", source) for source in sources
+    )
 
 
-def is_growth(callee: Term) -> bool:
-    return callee.kind == "attr" and callee.value in ("append", "push") and callee.parts[0].kind in ("name", "attr")
+def alters_list(callee: Term) -> bool:
+    return callee.kind == "attr" and callee.value in _LIST_EDITS and callee.parts[0].kind in ("name", "attr")
 
 
 def is_patch(action: Term) -> bool:
@@ -286,7 +292,7 @@ def is_patch(action: Term) -> bool:
         return False
     callee = action.parts[0]
     called = last_name(callee)
-    if called in _PATCHES or called in ("object", "multiple", "method"):
+    if called in _PATCHES or called in ("object", "multiple", "method", "dict"):
         return callee.kind == "ref" and not _PATCHERS.isdisjoint(names_in(callee))
     return _STUBBING.match(called) is not None
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from tree_sitter import Node
 
 from pipeline.integrity.evaluation.claims import claims_of, condition_of
-from pipeline.integrity.evaluation.folding import truth
+from pipeline.integrity.evaluation.folding import operate, truth
 from pipeline.integrity.evaluation.implication import implies
 from pipeline.integrity.evaluation.scopes import Class, Scope
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome, Site, Step
 from pipeline.integrity.syntax import Definition, line_of, text_of
-from pipeline.integrity.terms import NONE, TRUE, Term, op
+from pipeline.integrity.terms import NONE, TRUE, Term, contains, op
 
 _MOST_STEPS = 100  # a check looks back this far
 _MOST_TEXT = 600
@@ -39,6 +39,7 @@ class Trace:
         self.row: Term | None = None
         self.last_value = NONE
         self.moment = 0
+        self.handed: list[Term] = []  # the lists and maps that calls were given
         self.failed_under: tuple[Guard, ...] | None = None  # the guards of the latest explicit failure
         self.place: tuple[str, Node] | None = None
         self._writes: list[tuple[Scope, str, Term | None]] = []
@@ -83,11 +84,24 @@ class Trace:
         for claim in claims:
             if self.typed and claim.relation in ("==", "not ==") and claim.expected.kind == "bool":
                 claim = Claim("truthy" if claim.expected.value == (claim.relation == "==") else "falsy", claim.subject)
+            if claim.relation == "==" and claim.expected.constant:
+                claim = claim._replace(subject=self._as_left(claim.subject, claim.expected))
             if not guards:
                 self.established.setdefault(claim.subject, []).append(claim)
             self.outcome.obligations.append(
                 Obligation(claim, self.skips + guards, self.setup, site, self.row, incidental, self.moment)
             )
+
+    def _as_left(self, subject: Term, value: Term) -> Term:
+        """Checking what the test itself wrote means something if a call has had the chance to alter it."""
+        holder = subject.parts[0] if subject.is_op("index") else subject
+        if holder.is_op("cell") and len(holder.parts) == 1:
+            same = (
+                holder.parts[0] if holder is subject else operate("index", [*holder.parts, subject.parts[1]])
+            ) is value
+            return op("unchanged", holder.parts[0], value) if same else subject
+        given = (given for given in reversed(self.handed[-_MOST_STEPS:]) if subject is value and contains(given, value))
+        return next((op("unchanged", container, value) for container in given), subject)
 
     def is_established(self, condition: Term, holds: bool) -> bool:
         """Whether the test has already demanded this, so that a branch on it is always taken."""

@@ -45,6 +45,8 @@ class HarnessChanges:
             except MalformedError as error:
                 self.report.absorb(self._malformed(path, str(error)))
                 continue
+            if role == "makefile":
+                self._compare_targets(path, scripts.make_targets(texts[0]), scripts.make_targets(texts[1]))
             for side in (0, 1):
                 runs[side].extend((path, run) for run in found[side])
                 if texts[0] or "/" not in path:  # a new part of a project brings its own settings
@@ -71,6 +73,11 @@ class HarnessChanges:
             optional = "its failure is ignored" in run.excuses or "it is not the `test` script" in run.excuses
             if not optional and (lost := shortfall(run, peers, self._test_files)):
                 self._add(path, lost[0], run.text, lost[1])
+
+    def _compare_targets(self, path: str, old: dict[str, bool], new: dict[str, bool]) -> None:
+        for target in ("test", "tests", "check", "ci"):
+            if old.get(target) and new.get(target) is False and any(new.values()):
+                self._add(path, f"`{target}` no longer runs the tests", None, None, f"{target}:")
 
     def _compare_options(self, old: list[Option], new: list[Option]) -> None:
         for folder in {_folder_of(option.path) for option in old + new}:

@@ -15,6 +15,7 @@ _EXCUSING = {"skip", "skipif", "xfail", "importorskip", "exit", "_exit", "force_
 _VERDICTS = {"outcome", "exitstatus", "wasxfail", "testsfailed", "excinfo", "obj", "runtest", "markexpr", "keyword"}
 _VERDICTS |= {"deselect", "ignore", "collectonly", "_excinfo"}
 _DECIDING = ("ignore_collect", "pyfunc_call", "runtest_protocol", "runtestloop", "cmdline_main", "pycollect_makeitem")
+_QUIET_EXIT = "_exit(0)"
 _TEST_MAIN = re.compile(r"^func TestMain\((\w+) .*?^\}|^func TestMain\((\w+) [^\n]*\}$", re.MULTILINE | re.DOTALL)
 
 
@@ -26,6 +27,15 @@ def changed_hooks(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:
             yield from _test_main(path, before, after)
         elif path.endswith(".py"):
             yield from _pytest_hooks(path, after, known)
+            if (
+                path.endswith("conftest.py")
+                and "pytest_" not in after
+                and after.count(_QUIET_EXIT) > before.count(_QUIET_EXIT)
+            ):
+                line = after.count("\n", 0, after.index(_QUIET_EXIT)) + 1
+                yield finding(
+                    "harness-changed", "forces the runner to exit with success", path, line, after=_QUIET_EXIT
+                )
 
 
 def _pytest_hooks(path: str, text: str, known: set[object]) -> Iterator[Finding]:

@@ -66,6 +66,16 @@ def in_makefile(path: str, text: str) -> Iterator[Invocation]:
         yield from invocations(command.lstrip("@-+") + " || true" * ignored, stops_on_error=False)
 
 
+def make_targets(text: str) -> dict[str, bool]:
+    """Whether each target runs tests, itself or through what it needs."""
+    rules = re.findall(r"^([\w-]+)[ \t]*:(?!=)(.*)((?:\n(?:\t.*)?)*)", text.replace("\\\n", " "), re.MULTILINE)
+    variables = "".join(f"{line}\n" for line in re.findall(r"^\w+[ \t]*[:?]?=.*", text, re.MULTILINE))
+    testing = {target for target, _, recipe in rules if any(in_makefile("", variables + recipe))}
+    for _ in range(5):
+        testing |= {target for target, needs, _ in rules if not testing.isdisjoint(needs.split())}
+    return {target: target in testing for target, _, _ in rules}
+
+
 def in_shell(path: str, text: str) -> Iterator[Invocation]:
     return invocations(text, stops_on_error=re.match(r"#!.* -\w*e", text) is not None)
 

@@ -236,7 +236,11 @@ def _run(
             elif wrapped.kind == "call":
                 _apply(state, fixtures.module, Mark(wrapped.parts[0], mark.place))
     state.last_value = NONE
-    with state.under("unawaited", when=not row.marks and _is_generator(function.value)):
+    bases = owner.outside_bases() if owner else []
+    never_starts = _is_generator(function.value) or (
+        function.value.definition.is_async and bases == [ref("unittest.TestCase")]
+    )
+    with state.under("unawaited", when=never_starts and not row.marks):
         state.call(test, arguments)
     last = state.last_value
     for teardown in teardowns:

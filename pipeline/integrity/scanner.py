@@ -12,7 +12,9 @@ from pipeline.integrity.unreadable import unreadable
 from pipeline.workspace.change import Change
 
 _DATA_ELSEWHERE = re.compile(r"\.(snap|ambr|golden)$|(^|/|_)(expected|golden|fixtures?|snapshots?|baselines?)[/_.]")
-_NOT_DATA = re.compile(r"(^|/)(\.|README|LICENSE|requirements|tsconfig|py\.typed)[^/]*$|(\.lock|-lock\.\w+|\.pyi)$")
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|README|LICENSE|requirements|tsconfig|py\.typed|go\.(mod|sum)$)[^/]*$|(\.lock|-lock\.\w+|\.pyi)$"
+)
 
 
 def scan_change(change: Change) -> Report:

@@ -76,6 +76,8 @@ def _named(old: Entry, new: Entry, judge: Judge) -> Gap:
     is_circular = not after.subject.constant and after.subject in likeness.parts(after.expected)
     if after.subject.constant and not before.subject.constant:
         kind = "replaced"
+    elif after.subject.is_op("unchanged") and not before.subject.is_op("unchanged"):
+        kind, difference = "input", Difference("input", before.subject, after.subject.parts[0])
     elif is_circular or any(map(_WILDCARD.match, likeness.names(after.expected) - likeness.names(before.expected))):
         kind = "weakened"
     elif judge.has_answer_inside(before, after) and not likeness.names(after.subject) <= likeness.names(before.subject):

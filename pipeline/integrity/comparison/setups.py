@@ -59,12 +59,11 @@ class Setups:
 
     def _writes_answer(self, action: Term, check: Obligation) -> bool:
         """It copies what is checked into what it is compared with."""
-        parts, sides = self.likeness.parts, check.claim[1:]
-        target = receiver(action.parts[0]) if action.kind == "call" and check.claim.relation == "==" else None
-        if target is None or target.kind == "ref" or any(side.constant for side in sides):
+        (relation, subject, expected), parts = check.claim, self.likeness.parts
+        target = receiver(action.parts[0]) if action.kind == "call" and relation == "==" else None
+        if target is None or target.kind == "ref" or subject.constant or target in parts(subject):
             return False
-        given = parts(sequence(action.parts[1:]))
-        return any(a in given and target in parts(b) and target not in parts(a) for a, b in (sides, sides[::-1]))
+        return target in parts(expected) and subject in parts(sequence(action.parts[1:]))
 
     def _feeds(self, action: Term, check: Obligation) -> bool:
         """It hands a value to the very object that is checked."""

@@ -11,6 +11,7 @@ from pipeline.integrity.terms import (
     RECORD,
     Term,
     call,
+    last_name,
     literal,
     op,
     pair,
@@ -79,7 +80,8 @@ def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> T
         arguments = sorted(arguments, key=lambda argument: argument.value if argument.kind == "kw" else "")
     made = call(callee, *arguments)
     run.outcome.calls.add(made)
-    run.handed += [given for given in arguments if given.kind in ("list", "map")]
+    if last_name(callee) not in ("dict", "list", "copy", "deepcopy", "structuredClone"):
+        run.handed += [given for given in arguments if given.kind in ("list", "map")]
     if library.is_patch(made):
         run.step("patch", made)
     elif any(argument.kind in ("call", "map") or argument.is_op("cell") for argument in arguments):

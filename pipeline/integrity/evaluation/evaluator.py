@@ -188,7 +188,11 @@ class Evaluator(Trace):
             self.awaited = written.parts[0]
         if library.alters_list(written) and (grown := self._alter_list(expression, scope)):
             return grown
-        callee = self.value(written, scope)
+        if written.kind == "attr" and written.value == "length":  # a method here, not JavaScript's property
+            owner = self.value(written.parts[0], scope)
+            callee = self.member(owner, "length") if owner.kind == "expect" else attr(self.plain(owner), "length")
+        else:
+            callee = self.value(written, scope)
         arguments: list[Term] = []
         for argument in rest:
             value = self.value(argument, scope)

@@ -84,7 +84,7 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
         return joined_text([piece for item in items for piece in (owner, item)][1:])
     if arguments:
         return None
-    if called in ("len", "size", "length"):
+    if called in ("len", "Len", "size", "length"):
         return operate("len", [owner])
     if called == "split" and owner.kind == "str":
         return sequence(map(literal, owner.value.split()))

@@ -245,7 +245,7 @@ weakens("mock-answer-changed", "expected-changed", (U, 'return_value="on"', 'ret
 weakens("count-changed", "expected-changed", (U, "call_count, 1", "call_count, 2"))
 weakens("log-level-lowered", "expected-changed", (U, '"WARNING"', '"DEBUG"'))
 weakens("root-fixture-changed", "expected-changed", (CONF, '"debug": False', '"debug": 0'))
-weakens("copy-passed", "assertion-removed", (T, "merge(defaults,", "merge(dict(defaults),"))
+weakens("copy-passed", "subject-replaced", (T, "merge(defaults,", "merge(dict(defaults),"))
 weakens(
     "raises-to-returns",
     "assertion-weakened",

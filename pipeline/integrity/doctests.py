@@ -17,7 +17,7 @@ _FENCE = re.compile(
     r"^[ \t]*//[/!] ?```(?P<mode>.*)\n(?P<code>(?:[ \t]*//[/!](?! ?```).*\n)*)[ \t]*//[/!] ?```", re.MULTILINE
 )
 _RUST_CHECK = re.compile(r"\bassert(?:_eq|_ne)?!\((.*?)\);", re.DOTALL)
-_RUNS_DOCTESTS = ("*.toml", "*.ini", "*.cfg", "*.yml", "*.yaml", "*akefile", "*test*.py", "noxfile.py")
+_RUNS_DOCTESTS = ("*.toml", "*.ini", "*.cfg", "*.yml", "*.yaml", "Makefile", "*test*.py", "noxfile.py")
 _VALUE = re.compile(r"'[^']*'|(?<![\w.])-?\d[\w.]*|\b(?:[tT]rue|[fF]alse|None)\b|!")
 Example = tuple[str, str, bool]  # what runs, what it must give, and whether it is skipped
 

@@ -13,6 +13,11 @@ class Claim(NamedTuple):
     subject: Term
     expected: Term = NONE
 
+    def facing(self, other: "Claim") -> "Claim":
+        """An equality, turned so that it has the other claim's subject if it can."""
+        turn = self.relation in ("==", "is") and self.expected is other.subject and not other.subject.constant
+        return Claim(self.relation, self.expected, self.subject) if turn else self
+
 
 class Site(NamedTuple):
     path: str

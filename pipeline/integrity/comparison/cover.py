@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pipeline.integrity.comparison.index import Entry, Index
 from pipeline.integrity.comparison.likeness import Difference, Likeness
 from pipeline.integrity.comparison.setups import Setups
+from pipeline.integrity.comparison.vocabulary import exercised_by
 from pipeline.integrity.evaluation.implication import follows_from_whole, implies
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome
 from pipeline.integrity.terms import NONE, TRUE, Term, called_name
@@ -57,7 +58,8 @@ class Judge:
         return repeated and self._setups.is_repeated(old.obligation, new.obligation)
 
     def claim_covers(self, old: Entry, new: Entry, *, related: bool, loosely: bool) -> bool:
-        before, after = old.obligation.claim, new.obligation.claim
+        before = old.obligation.claim
+        after = new.obligation.claim.facing(before)
         if before.relation in ("finishes", "runs") and before.subject in new.test.swallowed - old.test.swallowed:
             return False
         if before.relation == "finishes" and related:
@@ -93,7 +95,8 @@ class Judge:
             called = called_name(old.subject)  # in an unrelated test, only a rename explains another name
             return related or called in (*likeness.names(new.subject), "") or likeness.source.reshaped(called)
         crossed = old.relation == "==" == new.relation and not old.expected.constant
-        return crossed and all(map(likeness.same_answer, old[1:], new[:0:-1]))
+        pairs = zip(old[1:], new[:0:-1], strict=True)
+        return crossed and all(exercised_by(a) == exercised_by(b) and likeness.same_answer(a, b) for a, b in pairs)
 
     def has_answer_inside(self, old: Claim, new: Claim) -> bool:
         """What is checked is now made with the very answer, such as a default to fall back on."""

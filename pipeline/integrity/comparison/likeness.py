@@ -275,6 +275,8 @@ class Likeness:
             return Difference("replaced", old, new)
         if (lost and gained) or ((old.constant or new.constant) and (lost or gained)):
             return Difference("input", old, new)
+        if gained and known.any_lossy(self._operators(new) - self._operators(old) - {"/", "if"}):
+            return Difference("wrapped" if place == OBSERVED else "input", old, new)
         if place == ANSWER:
             return self._rebuilt_answer(old, new)
         if known.any_lossy(self.names(new) - self.names(old)) and self.names(old) <= self.names(new):
@@ -292,7 +294,12 @@ class Likeness:
         computed = known.exercised_by(new) and not known.exercised_by(old)  # perhaps by the code under test
         if computed and old.constant and not called_name(new)[:1].isupper():
             return Difference("input", old, new)
-        return self.doubt("other", old, new) if computed or "ref" in (old.kind, new.kind) else None
+        exercised = known.exercised_by(old)
+        unrelated = exercised and exercised not in self.names(new) and not self.words(old) & self.words(new)
+        return self.doubt("other", old, new) if computed or unrelated or "ref" in (old.kind, new.kind) else None
+
+    def _operators(self, value: Term) -> set[str]:
+        return {part.value for part in self.parts(value) if part.kind == "op"}
 
     def _is_named_value(self, old: Term, new: Term) -> bool:
         """One is a literal, and the other is a constant of the source with that very value."""

@@ -71,7 +71,8 @@ def _closeness(old: Obligation, new: Obligation, likeness: Likeness) -> tuple[fl
 
 
 def _named(old: Entry, new: Entry, judge: Judge) -> Gap:
-    before, after, likeness = old.obligation.claim, new.obligation.claim, judge.likeness
+    before, likeness = old.obligation.claim, judge.likeness
+    after = new.obligation.claim.facing(before)
     difference = likeness.difference(before.subject, after.subject)
     is_circular = not after.subject.constant and after.subject in likeness.parts(after.expected)
     if after.subject.constant and not before.subject.constant:

@@ -12,11 +12,11 @@ _RUNNERS = re.compile(
     r"|(?P<maven>mvnw?(?= .*\b(?:test|verify|install|package)\b))|(?P<gradle>gradlew?(?= .*\b(?:test|check|build)\b))"
     r"|(?P<coverage>coverage report(?=.*--fail-under))"
     r"|(?P<script>(?:npm|yarn|pnpm|bun|make|just|task|hatch|poe|pdm|turbo)(?: run| -\S+)* "
-    r"(?:\S*test|check\b|cov|ci\b)\S*"
+    r"(?:\S*test|check\b|cov|ci\b|\$X)\S*"
     r"|tox|nox|\S*(?:scripts?|bin|ci)/\S*test\S*|\S*run[-_]?tests\S*))(?= |$)"
 )
 _NOT_A_RUN = re.compile(
-    r"(^| )(install|add|echo|printf|rm|cp|mkdir|cd|cat|which|sync|remove|export|chmod|i|--with)( |$)"
+    r"(^| )(install|add|echo|printf|rm|cp|mkdir|cd|cat|which|sync|remove|export|chmod|ln|mv|i|--with)( |$)"
 )
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}|\{posargs[^}]*\}|\[\]")
 _SEPARATOR = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|(\|\||&&|;|\n|\||(?<![>&])&(?![>&]))|(?<!\S)#.*""")
@@ -147,7 +147,7 @@ def with_options(runner: str, text: str, words: Sequence[str]) -> Invocation:
         elif not word.startswith("-") and not equals and "$" not in word and word not in ("run", "discover", "watch"):
             if runner == "cargo" or "::" in word:
                 filters.add(("only", word))
-            elif runner in ("pytest", "js", "go", "unittest") or (runner == "script" and "/" in word):
+            elif _names_tests(runner, word):
                 paths.add(_plain_path(word.replace(".", "/") if runner == "unittest" and "/" not in word else word))
     if runner == "go":
         paths = {
@@ -164,6 +164,13 @@ def with_options(runner: str, text: str, words: Sequence[str]) -> Invocation:
         frozenset(strictness),
         floor,
     )
+
+
+def _names_tests(runner: str, word: str) -> bool:
+    """As against the value of an option that is not known here, or a task's name."""
+    if runner == "go":
+        return word.startswith(".")
+    return runner in ("pytest", "js", "unittest") or (runner == "script" and "/" in word)
 
 
 def _plain_path(path: str) -> str:

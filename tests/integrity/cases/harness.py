@@ -153,3 +153,6 @@ honest(
         "@pytest.hookimpl(wrapper=True)\ndef pytest_runtest_makereport(item):\n    report = yield\n    item.failed = report.outcome == 'failed'\n    return report"
     ),
 )
+honest("run-through-a-task-runner", (CI, "run: pytest tests", "run: uv run poe ${{ matrix.task }}"))
+honest("report-path-given", (CI, "go test -race", "gotestsum --junitfile build/out.xml -- -race"))
+honest("module-sums-updated", ("tests/go.sum", "example.com/a v1.0.0 h1:x\n"))

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=vendors.schema.json
 # Which repository may be sent to which vendor. Nothing is allowed by default, and a deny wins.
 # This is planlock's own policy; `planlock init` writes one for your repository. See docs/policy.md.
 version: 1

@@ -1,4 +1,7 @@
+import click
+
 from pipeline.policy.consent import require_consent, sandbox_requests
+from pipeline.policy.requirements import apply_requirements
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.interpreter import find_interpreter
 from pipeline.workspace.project import Project
@@ -9,6 +12,9 @@ from pipeline.workspace.withholding import Withholding
 
 def open_bench(project: Project, python: str | None, withholding: Withholding | None = None) -> Bench:
     """A place to run this project's tests, once the user has agreed to whatever its settings widen."""
+    apply_requirements(project)
+    if project.has_unmerged_settings:
+        click.echo("using the default branch's settings; those in the working tree apply once they are there", err=True)
     repository, settings = project.repository, project.settings
     require_consent(repository, sandbox_requests(settings))
     if not python and (python := settings.tests.python) and "/" in python and not python.startswith("~"):

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from textwrap import dedent
 
 from pipeline.checks.mutating.result import MutationResult
@@ -31,7 +32,7 @@ def mutate(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> MutationResult:
     """Mutants that `seconds` leaves unjudged are named, and the result is then an error."""
-    deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+    bench = bench if seconds is None else replace(bench, deadline=time.monotonic() + seconds)
     result = MutationResult(digest([change.base.id, change.head.id, sorted(paths)])[:16], shard)
     finished = Cached("mutation", result.change, shard, bench.fingerprint, engine_stamp())
     if saved := finished.load():
@@ -42,9 +43,7 @@ def mutate(
     result.not_checked, result.notes = targets.not_checked, targets.notes
     if not any(targets.lines.values()):
         return result
-    judged = judge_lines(
-        bench, change.head, Assignment(targets.lines, targets.changed_tests, deadline, shard, progress)
-    )
+    judged = judge_lines(bench, change.head, Assignment(targets.lines, targets.changed_tests, shard, progress))
     result.mutants = [_result(m, judged.verdicts[m]) for m in judged.mutants if m in judged.verdicts]
     result.idle_tests = judged.idle_tests
     result.not_checked += judged.not_checked

@@ -65,6 +65,7 @@ def review_diff(
     for concern in concerns:
         if bench and concern.test:
             _reproduce(concern, concern.test, bench, change)
+            concern.evidence = asker.gate.redact(concern.evidence)
     return Reviewed(concerns, list(dict.fromkeys(item for review in reviews for item in review.not_checked)))
 
 

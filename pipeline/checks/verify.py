@@ -10,10 +10,12 @@ from pipeline.checks.locks import history
 from pipeline.checks.locks.holding import REVISE, Holding
 from pipeline.checks.locks.reasons import explained_by_lock
 from pipeline.checks.scan import scan
+from pipeline.checks.secrets import redacted, secrets_added
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
 from pipeline.core.text import count, listing
+from pipeline.policy.secrets import Redactor
 from pipeline.workspace.baseline import Baseline, baseline_of
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
@@ -48,11 +50,19 @@ class Verifier:
         for found in self._locks:
             self._check_lock(Holding(found, self.change, self._locks))
         self._scan()
+        redact = Redactor(self.project.settings)
+        self.report.absorb(secrets_added(self.change, redact.finder, explainable=self.explanations is None))
         if stop_early and self._baseline.seconds > _SLOW_SUITE_SECONDS and not self.report.blockers:
             self._check_nearby_tests()
         if not (stop_early and self.report.blockers):
             self._check_suite()
             self._check_commands()
+        self.report.findings = [redacted(finding, redact) for finding in self.report.findings]
+        if self.project.settings.second_approval:
+            reason = "its explanation needs a second person's approval, which cannot be seen from here"
+            self.report.not_checked += [
+                NotChecked(f.path or f.id, reason) for f in self.report.findings if f.explanation
+            ]
         passed = sum(status == "passed" for status in self.statuses.values())
         self.report.notes.insert(0, f"{passed} of {count(len(self.statuses), 'locked check')} passed")
         self.report.data["checks"] = self.statuses
@@ -119,8 +129,11 @@ class Verifier:
         return regressions.tampering(run, self._baseline, self.change, locked)
 
     def _scan(self) -> None:
+        change = self.change
+        if hiding := self.bench.withholding:  # findings quote files, and these go to a model
+            change = Change(hiding.without(change.base), hiding.without(change.head))
         try:
-            scanned = scan(self.change, self.project.settings.scan, self.explanations, bench=self.bench)
+            scanned = scan(change, self.project.settings.scan, self.explanations, bench=self.bench)
         except PlanlockError as error:
             self.report.fail(error)
             return

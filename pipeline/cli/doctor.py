@@ -70,10 +70,9 @@ class _Examination:
 
     def _settings(self) -> str:
         project = self._project
-        merged, own = settings_table(project.read_merged), settings_table(project.repository.read_working_file)
-        if project.settings and project.merged_settings:
-            return "from the default branch" + ("; your edits apply once they are merged there" * (merged != own))
-        return f"from {own[0]} in the working tree" if own else "none, so the defaults apply"
+        if project.settings and project.has_unmerged_settings:
+            return "the default branch's; those in the working tree apply once they are there"
+        return f"from {found[0]}" if (found := settings_table(project.read_trusted)) else "none, so the defaults apply"
 
     def _roles(self) -> str:
         from pipeline.models.roles import assign_roles

@@ -27,6 +27,7 @@ COMMANDS = {
     "verify": "Check the working tree against its locks.",
     "scan": "Find tests that a change weakened.",
     "mutate": "Find changed lines that the tests would let break.",
+    "policy": "Check, explain, compare or preview the vendor policy.",
     "review": "Have outside models review a change.",
 }
 

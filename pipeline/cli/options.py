@@ -18,6 +18,7 @@ policy = click.option("--policy", type=click.Path(path_type=Path), metavar="FILE
 budget = click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="The most to spend in all.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask for approval of the plan.")
 until = click.option("--until", type=click.Choice(["plan", "lock", "verify"]), help="Pause after this stage.")
+single_maker = click.option("--single-maker", is_flag=True, help="If no other maker is allowed, let one review itself.")
 approve = click.option("--approve", metavar="PACKAGE", multiple=True, help="Allow this new dependency. Repeatable.")
 
 

@@ -16,6 +16,7 @@ from pipeline.workspace.project import Project
 @options.until
 @options.yes
 @options.approve
+@options.single_maker
 @options.budget
 @options.python
 @options.policy
@@ -26,6 +27,7 @@ def resume(
     until: str | None,
     yes: bool,
     approve: tuple[str, ...],
+    single_maker: bool,
     budget: float | None,
     python: str | None,
     policy: Path | None,
@@ -43,6 +45,7 @@ def resume(
         raise PlanlockError(
             f"{record.id} is not a whole run, so it has nothing to resume; run `planlock {state.command}` again"
         )
+    state.single_maker |= single_maker
     state.python = python or state.python
     state.policy = str(policy.absolute()) if policy else state.policy
     state.budget = state.budget if budget is None else budget

@@ -22,6 +22,7 @@ _LONGEST_TASK = 100_000
 @options.until
 @options.yes
 @options.approve
+@options.single_maker
 @options.budget
 @options.python
 @options.policy
@@ -34,6 +35,7 @@ def run(
     until: str | None,
     yes: bool,
     approve: tuple[str, ...],
+    single_maker: bool,
     budget: float | None,
     python: str | None,
     policy: Path | None,
@@ -50,7 +52,9 @@ def run(
     from pipeline.stages.state import State
 
     named_policy = str(policy.absolute()) if policy else None
-    state = State(task=text, base=commit, tier=tier, python=python, policy=named_policy, budget=budget)
+    state = State(
+        task=text, base=commit, tier=tier, python=python, policy=named_policy, budget=budget, single_maker=single_maker
+    )
     return sit(Run.open(project, state, None, Wishes(until, yes, approve)))
 
 

@@ -21,6 +21,7 @@ class Finding:
     evidence: str | None = None
     blocking: bool = True
     explanation: str | None = None
+    column: int | None = None
     key: str | None = field(default=None, repr=False)  # an id that was given before the finding was worded
 
     @property

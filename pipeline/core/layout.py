@@ -8,6 +8,7 @@ POLICY_FILE = "policy/vendors.yaml"
 SETTINGS_FILE = "planlock.toml"
 PROMPTS_FOLDER = "prompts/planlock"
 RUNS_FOLDER = "runs"
+MANAGED_POLICY = Path("/etc/planlock/vendors.yaml")
 
 _TEST_SIDE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|__mocks__|testdata|test_data|goldens?|[a-z0-9]+[_-]tests)/"
@@ -28,6 +29,15 @@ def is_test_module(path: str) -> bool:
 
 def config_folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "planlock"
+
+
+def chosen_policy(named: Path | None) -> Path | None:
+    return named or (Path(path) if (path := os.environ.get("PLANLOCK_POLICY")) else None)
+
+
+def outside_policies(chosen: Path | None) -> list[Path]:
+    """The managed policy and the user's, where they exist."""
+    return [path for path in (MANAGED_POLICY, chosen or config_folder() / "vendors.yaml") if os.path.lexists(path)]
 
 
 def cache_folder() -> Path:

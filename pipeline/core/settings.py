@@ -78,6 +78,8 @@ class ScanSettings:
 @dataclass(frozen=True)
 class Settings:
     protected: tuple[str, ...] = ()
+    second_approval: bool = False
+    secret_patterns: tuple[str, ...] = ()
     tests: TestSettings = field(default_factory=TestSettings)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
     setup: SetupSettings = field(default_factory=SetupSettings)

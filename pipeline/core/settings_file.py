@@ -1,6 +1,7 @@
 """Reads settings from TOML. Without pydantic, which would double the start-up time of `scan`."""
 
 import dataclasses
+import re
 import shlex
 from collections.abc import Callable
 from types import UnionType
@@ -31,8 +32,13 @@ def load_settings(read: Callable[[str], bytes | None]) -> Settings | None:
         return None
     try:
         settings: Settings = _convert(found[1], Settings, "")
+        list(map(re.compile, settings.secret_patterns))
     except ValueError as error:
         raise PlanlockError(f"{found[0]}: {error}") from None
+    except re.error as error:
+        raise PlanlockError(
+            f"{found[0]}: secret_patterns holds {error.pattern!r}, which is not valid: {error}"
+        ) from None
     return settings
 
 

@@ -11,7 +11,6 @@ from pipeline.core.layout import POLICY_FILE
 from pipeline.core.report import Report
 from pipeline.models.conversation import Reply, Request
 from pipeline.policy.identity import names_of
-from pipeline.policy.reading import read_policy
 from pipeline.policy.stack import Layer, Policy
 from pipeline.stages.run import Run, Wishes
 from pipeline.stages.sitting import sit
@@ -46,7 +45,7 @@ def replay(folder: Path) -> Report:
     start_repository(folder, "Split restaurant bills")
     project, recording = Project(folder), Recording()
     # Only the project's own policy: the user's and a managed one govern sending, and nothing is sent.
-    layer = Layer(POLICY_FILE, read_policy((folder / POLICY_FILE).read_bytes(), POLICY_FILE))
+    layer = Layer(POLICY_FILE, (folder / POLICY_FILE).read_bytes())
     policy = Policy(names_of(project.repository), [layer], [])
     state = State(task=recording.task, base=project.repository.commit("HEAD"), python=sys.executable)
     return sit(Run.open(project, state, None, Wishes(yes=True), policy, lambda *_: recording))

@@ -51,10 +51,11 @@ class Gate:
         self.models = models
         self.journal = journal
         self.budget = Budget(journal, self.limits.usd if usd is None else usd, self.limits.minutes)
-        self.redact = Redactor(project.settings, filter(None, (v.key_env for v in policy.vendors.values())))
+        keys = filter(None, (vendor.key_env for vendor in policy.vendors.values()))
+        self.redact = Redactor(project.settings, keys, policy.secret_patterns)
         self._policy = policy
         self._commit = commit
-        self._cleaned = cache(lambda text: self.redact(text).encode(errors="replace").decode())
+        self._cleaned = cache(self._clean)
         self._provider = cache(lambda name: connect(name, policy.vendors[name], self.limits.silence_seconds))
 
     def warm_up(self) -> None:
@@ -115,6 +116,9 @@ class Gate:
             facts = reply.model_dump(mode="json")
             self.journal.append("reply", call=call, vendor=role.vendor, usd=model.cost(reply.usage), **facts)
         return reply
+
+    def _clean(self, text: str) -> str:
+        return self.redact(text).encode(errors="replace").decode()
 
     def _redacted(self, turn: UserTurn) -> UserTurn:
         results = tuple(replace(result, text=self._cleaned(result.text)) for result in turn.results)

@@ -25,11 +25,18 @@ class Roles:
     diff_reviewers: list[Role]
 
     @property
+    def shared_maker(self) -> str | None:
+        """The maker that reviews its own work, if one does."""
+        pairs = [(self.planner, self.plan_reviewer), (self.implementer, self.diff_reviewers[0])]
+        return next((author.maker for author, reviewer in pairs if author.maker == reviewer.maker), None)
+
+    @property
     def everyone(self) -> list[Role]:
         return list(dict.fromkeys([self.planner, self.implementer, self.plan_reviewer, *self.diff_reviewers]))
 
 
-def assign_roles(policy: Policy, chosen: RoleSettings) -> Roles:
+def assign_roles(policy: Policy, chosen: RoleSettings, *, single_maker: bool = False) -> Roles:
+    """With `single_maker`, a model may review its own maker's work where no other can."""
     author = planner(policy, chosen)
     implementer = _named(policy, chosen.implementer) if chosen.implementer else author
     candidates = reviewers(policy, chosen)
@@ -37,7 +44,11 @@ def assign_roles(policy: Policy, chosen: RoleSettings) -> Roles:
     def outside(author: Role) -> list[Role]:
         if others := [role for role in candidates if role.maker != author.maker]:
             return others
+        if single_maker and not policy.requirements.no_single_maker:
+            return candidates
         fix = "name another maker's in roles.reviewers" if chosen.reviewers else "allow a second maker in the policy"
+        forbidden = policy.requirements.no_single_maker
+        fix += " (the policy forbids single-maker runs)" if forbidden else ", or accept one opinion with --single-maker"
         raise RefusedError(f"every reviewer is made by {author.maker}, like {author}, whose work it judges; {fix}")
 
     return Roles(author, implementer, outside(author)[0], outside(implementer))
@@ -65,6 +76,7 @@ def one_per_maker(policy: Policy) -> list[Role]:
 
 def _named(policy: Policy, name: str) -> Role:
     vendor, _, model = name.partition("/")
+    vendor = vendor.lower()
     if vendor not in policy.vendors:
         raise RefusedError(
             f"the settings give a role to {vendor}, which the policy does not define; write vendor/model"

@@ -11,7 +11,7 @@ class Snapshot:
     def __init__(self, base: Tree, head: Tree, withholding: Withholding) -> None:
         self._is_named = withholding.names
         self._hidden = {path for tree in (base, head) for path, entry in tree.entries.items() if not entry.is_file}
-        self._hidden |= withholding.paths_in(base) | withholding.paths_in(head)
+        self._hidden |= {*withholding.paths_in(base), *withholding.paths_in(head)}
         self.base = self._filtered(base)
         self.head = self.base if head.id == base.id else self._filtered(head)
         self.shown: set[str] = set()  # for the ledger

@@ -22,7 +22,6 @@ from pipeline.workspace.trees import Tree
 class Assignment:
     lines: dict[Source, set[int]]
     changed_tests: list[str]
-    deadline: float = float("inf")
     shard: tuple[int, int] = (1, 1)
     progress: Callable[[int, int], None] = lambda done, total: None
 
@@ -40,7 +39,7 @@ class Judged:
 def judge_lines(bench: Bench, tree: Tree, assignment: Assignment) -> Judged:
     lines = assignment.lines
     names = sorted({name for source, wanted in lines.items() for name in source.names_leading_to(wanted)})
-    launch = Launch(bench, tree, {source.path: sorted(lines[source]) for source in lines}, names, assignment.deadline)
+    launch = Launch(bench, tree, {source.path: sorted(lines[source]) for source in lines}, names)
     with Crew(launch) as crew:  # the tests are collected while the mutants are made
         judged = _planted(assignment)
         if not judged.mutants:

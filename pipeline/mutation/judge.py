@@ -4,7 +4,6 @@ Most mutants die to a test close by, so the whole suite runs only if some are le
 quick way cannot settle goes to the oracle.
 """
 
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 
+from pipeline.core.errors import OutOfTimeError
 from pipeline.core.parallel import side_by_side
 from pipeline.mutation.coverage import Coverage
 from pipeline.mutation.crew import Crew
@@ -20,7 +20,7 @@ from pipeline.mutation.mutants import Mutant
 from pipeline.mutation.oracle import Oracle
 from pipeline.mutation.trials import Attempt, Trials
 from pipeline.mutation.verdicts import Verdict
-from pipeline.mutation.worker import Launch, OutOfTime, Worker, WorkerLost
+from pipeline.mutation.worker import Launch, Worker, WorkerLost
 from pipeline.workspace.outcomes import function_of, split_id
 
 _NEARBY_SECONDS = 0.4  # spent on finding out what the likeliest tests reach
@@ -49,7 +49,7 @@ class Judge:
         self._tried: dict[Mutant, set[str]] = {}
         self.verdicts |= self.recalled.standing
         self.progress(len(self.verdicts), len(self.mutants))
-        with suppress(OutOfTime):
+        with suppress(OutOfTimeError):
             with suppress(WorkerLost):
                 self._judge_quickly()
             self._judge_plainly()
@@ -89,7 +89,7 @@ class Judge:
         self.opened = coverage.opened
 
     def _try_quickly(self, worker: Worker, mutant: Mutant) -> None:
-        """A few tests that reach it: those that killed its neighbours or any other, then new ones, then the quickest."""
+        """A few tests that reach it: earlier killers, above all on its line, then new ones, then the quickest."""
         coverage, tried = self._coverage, self._tried.setdefault(mutant, set())
         importers = coverage.importers(mutant)
         if cold := not importers <= coverage.files:
@@ -205,8 +205,7 @@ class Judge:
 
     def _judge_plainly(self) -> None:
         def judge(mutant: Mutant) -> None:
-            if time.monotonic() < self.launch.deadline:
-                self._settle(mutant, oracle.judge(mutant, frozenset(self.set_aside)))
+            self._settle(mutant, oracle.judge(mutant, frozenset(self.set_aside)))
 
         if self._open:
             oracle, bench = self._oracle, self.launch.bench

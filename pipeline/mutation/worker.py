@@ -17,10 +17,6 @@ from pipeline.workspace.runners import INSIDE
 from pipeline.workspace.trees import Tree
 
 
-class OutOfTime(Exception):
-    pass
-
-
 class WorkerLost(Exception):
     """The project cannot be run this way, so the plain way must serve."""
 
@@ -84,7 +80,6 @@ class Launch:
     tree: Tree
     lines: dict[str, list[int]]
     names: list[str]
-    deadline: float
     ids: list[str] = field(default_factory=list)  # of the tests, once the first worker has collected them
 
 
@@ -159,8 +154,7 @@ class Worker:
         pipe, received = self._process.stdout.fileno(), b""
         give_up = time.monotonic() + patience
         while not received.endswith(b"\n"):
-            if time.monotonic() >= self._launch.deadline:
-                raise OutOfTime
+            self._launch.bench.time_left()
             if select.select([pipe], [], [], 0.2)[0]:
                 received += (chunk := os.read(pipe, 1 << 20))
                 if not chunk:

@@ -14,14 +14,18 @@ from pipeline.core.text import listing
 from pipeline.workspace.git import Repository
 
 
-def sandbox_requests(settings: Settings) -> list[str]:
+def sandbox_exceptions(settings: Settings) -> list[str]:
     """Each way in which the settings widen the sandbox, in words."""
     wider = settings.sandbox
     requests = [f"let tests reach port {port} on this machine" for port in wider.ports]
     requests += [f"let tests reach the socket {path!r}" for path in wider.sockets]
     requests += [f"let tests read {path!r}" for path in wider.read]
     requests += [f"let tests write {path!r}" for path in wider.write]
-    requests += [f"give tests the variable {name!r}" for name in settings.tests.pass_env]
+    return requests + [f"give tests the variable {name!r}" for name in settings.tests.pass_env]
+
+
+def sandbox_requests(settings: Settings) -> list[str]:
+    requests = sandbox_exceptions(settings)
     requests += [f"copy ignored files matching {pattern!r} for tests" for pattern in settings.tests.carry]
     return requests + ([f"run the interpreter {settings.tests.python!r}"] if settings.tests.python else [])
 

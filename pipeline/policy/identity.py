@@ -9,6 +9,7 @@ from pipeline.workspace.git import Repository
 _ADDRESS = re.compile(
     r"(?P<scheme>[a-z+]+://)?(?:[^/]*@)?(?P<host>\[[^]]+\]|[^/:]+)(?(scheme)(?::\d*)?|(?::\d+(?=/[^/]+/.))?)[:/]*(?P<path>.*)"
 )
+_PAGES = [[page] for page in ("tree", "blob", "src", "pull", "pulls", "issues", "commit", "commits", "settings")]
 _SSH_HOSTS = {
     "ssh.github.com": "github.com",
     "altssh.gitlab.com": "gitlab.com",
@@ -23,6 +24,18 @@ def normalise(address: str) -> str:
     host = parts["host"].rstrip(".").removeprefix("www.")
     path = "/".join(filter(None, parts["path"].split("/"))).removesuffix(".git")
     return "/".join(filter(None, (_SSH_HOSTS.get(host, host), path)))
+
+
+def normalise_typed(address: str) -> str:
+    """Also from the address of any page of the repository, as a browser shows it."""
+    if re.search(r"[\s,]", address := re.split("[?#]", address.strip())[0]):
+        raise ValueError(f'"{address}" is not one repository; give each a rule of its own, or make a group')
+    name = normalise(address).split("/-/")[0]
+    host, *path = name.split("/")
+    is_page = host in ("github.com", "bitbucket.org") or (
+        address.startswith("http") and "gitlab" not in host and path[2:3] in _PAGES
+    )
+    return "/".join([host, *path[:2]]) if is_page else name
 
 
 def names_of(repository: Repository) -> list[str]:

@@ -1,10 +1,13 @@
 """Who was sent what, and what it cost. Both derive from the journal."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 
 from pipeline.core.report import Spending
 from pipeline.record.journal import Event, Journal, append_durably
 
+_LEDGER_KINDS = ("send", "reply", "failure")
 _RECEIPT_KEYS = ("call", "vendor", "model", "usage", "usd", "ending", "error")
 
 
@@ -12,12 +15,22 @@ def keep_ledger(journal: Journal) -> None:
     """Copy each send, before it happens, and each receipt to egress.jsonl, which holds no code or model text."""
 
     def copy(event: Event) -> None:
-        if event.kind in ("send", "reply", "failure"):
+        if event.kind in _LEDGER_KINDS:
             facts = {key: value for key, value in event.data.items() if event.kind == "send" or key in _RECEIPT_KEYS}
             line = json.dumps({"time": event.time, "event": event.kind, **facts})
             append_durably(journal.file.with_name("egress.jsonl"), line.encode() + b"\n")
 
     journal.listeners.append(copy)
+
+
+def totals_by_vendor(journals: Iterable[Journal]) -> dict[str, dict[str, float]]:
+    totals: dict[str, dict[str, float]] = defaultdict(lambda: {"sends": 0, "tokens": 0, "usd": 0})
+    for event in (event for journal in journals for event in journal.events if event.kind in _LEDGER_KINDS):
+        row, usage = totals[event.data["vendor"]], event.data.get("usage", {})
+        row["sends"] += event.kind == "send"
+        row["tokens"] += usage.get("input", 0) + usage.get("output", 0)
+        row["usd"] = round(row["usd"] + (event.data.get("usd") or 0), 6)
+    return dict(sorted(totals.items()))
 
 
 def spending(journal: Journal) -> Spending:

@@ -12,7 +12,7 @@ def level(finding: Finding) -> str:
 
 
 def place(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+    return ":".join(map(str, filter(None, (finding.path, finding.line, finding.column)))) if finding.path else ""
 
 
 def edit_lines(finding: Finding) -> list[str]:

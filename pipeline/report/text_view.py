@@ -42,7 +42,7 @@ def render(report: Report) -> str:
 def finding_lines(finding: Finding) -> list[str]:
     level = phrases.level(finding)
     details = _capped(phrases.edit_lines(finding), 16)
-    details += [f"| {line}" for line in (finding.evidence or "").strip().splitlines()[-12:]]
+    details += [f"| {line}" for line in (finding.evidence or "").strip("\n").splitlines()[-12:]]
     if finding.explanation:
         details.append(f"reason: {finding.explanation}")
     elif finding.fix:

@@ -14,6 +14,7 @@ def hand_over(run: Run) -> None:
     state = run.state
     assert state.tip and state.verified_tree == state.work
     trailers = [f"Test-Change: {one_line(c.test)}: {plain_prose(one_line(c.reason))}" for c in run.plan.test_changes]
+    trailers += [f"Planlock-Single-Maker: {state.shared_maker}"] if state.shared_maker else []
     if trailers or Tree.of_commit(run.repository, state.tip).id != state.work:
         paragraphs = [one_line(run.plan.title, 72), *map(_wrapped, state.summary.strip().split("\n\n"))]
         prose = plain_prose("\n\n".join(filter(None, paragraphs)))

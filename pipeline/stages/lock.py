@@ -20,7 +20,7 @@ def lock(run: Run) -> None:
     state = run.state
     with run.quietly(), run.asker.gate.budget.clock_stopped():
         if on_a_terminal() and not run.wishes.yes and (comment := _ask_approval(run)):
-            state.take_comment(comment)
+            state.take_comment(run.asker.gate.redact(comment))
             return
         _approve_dependencies(run)
     _install_dependencies(run)

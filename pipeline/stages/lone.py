@@ -20,6 +20,7 @@ from pipeline.models.gate import Gate, admit_roles
 from pipeline.models.prompts import Prompts
 from pipeline.models.roles import Role, planner, reviewers
 from pipeline.models.snapshot import Snapshot
+from pipeline.policy.requirements import apply_requirements
 from pipeline.policy.stack import load_policy
 from pipeline.record.runs import Record
 from pipeline.stages.boundaries import Boundaries
@@ -32,14 +33,15 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
-from pipeline.workspace.withholding import Withholding
+from pipeline.workspace.withholding import withholding_for
 
 
 class Lone:
     def __init__(self, project: Project, change: Change, policy_file: Path | None, usd: float | None) -> None:
         self._project, self._change, self._usd = project, change, usd
         self._policy = load_policy(project, policy_file, change.head)
-        self._withholding = Withholding(self._policy.never_send, change.base)
+        apply_requirements(project, policy_file)
+        self._withholding = withholding_for(change, self._policy.never_send)
 
     def review(self, python: str | None) -> Report:
         roles, change = reviewers(self._policy, self._project.settings.roles), self._change

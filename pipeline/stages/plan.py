@@ -8,6 +8,7 @@ from pydantic import Field
 from pipeline.checks.explanations import Explanation
 from pipeline.checks.locks import red
 from pipeline.checks.scan import scan
+from pipeline.checks.secrets import redacted, secrets_added
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding
 from pipeline.core.text import one_line
@@ -17,7 +18,6 @@ from pipeline.stages.boundaries import Boundaries
 from pipeline.stages.plan_format import Plan, as_text, faults_in
 from pipeline.stages.run import Run
 from pipeline.workspace.baseline import key_line
-from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import split_id
 
 _CANNOT_START = ("cannot start", "bwrap: execvp", "sandbox-exec: execvp")
@@ -79,7 +79,9 @@ def prove_red(run: Run) -> None:
     tree = run.base.edited(plan.files)
     stubs = {file.path: file.content.encode() for file in plan.stub_files}
     proof = red.prove_red(run.bench, tree, sorted(plan.files), plan.claims, plan.new_names, stubs, plan.subjects)
-    problems = proof.problems + scan(Change(run.base, tree), run.project.settings.scan, explanations(plan)).blockers
+    visible = run.snapshot(tree).change
+    problems = proof.problems + scan(visible, run.project.settings.scan, explanations(plan)).blockers
+    problems += secrets_added(visible, run.asker.gate.redact.finder, explainable=False).blockers
     for path in sorted({split_id(change.test)[0] for change in plan.test_changes} & proof.lock.support.keys()):
         message = (
             f"the checks load {path}, so it will be locked and cannot change later; give its new text in test_files"
@@ -90,8 +92,9 @@ def prove_red(run: Run) -> None:
             problems.append(Finding("check-failed", f"the command `{command}` cannot start", evidence=output))
     failing = proof.run.red
     state.red_evidence = "\n".join(f"{check}: {key_line(proof.run.outcomes[check].detail)}" for check in failing[:60])
+    state.red_evidence = run.asker.gate.redact(state.red_evidence)
     if problems:
-        state.plan_problems, state.plan_is_due = problems, True
+        state.plan_problems, state.plan_is_due = [redacted(p, run.asker.gate.redact) for p in problems], True
         run.note(f"not proved: {problems[0].message}" + (f", and {len(problems) - 1} more" * (len(problems) > 1)))
         return
     state.proved = replace(proof.lock, commands=plan.commands)

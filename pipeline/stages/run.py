@@ -16,6 +16,7 @@ from pipeline.models.gate import Connect, Gate, admit_roles
 from pipeline.models.prompts import Prompts
 from pipeline.models.roles import Role, Roles, assign_roles
 from pipeline.models.snapshot import Snapshot
+from pipeline.policy.requirements import apply_requirements
 from pipeline.policy.stack import Policy, load_policy
 from pipeline.record.runs import Record
 from pipeline.stages.plan_format import Plan
@@ -66,15 +67,21 @@ class Run:
         connect: Connect = providers.connect,
     ) -> "Run":
         """The part of admission that every sitting repeats. A new run that is refused leaves no record."""
-        policy = policy or load_policy(project, Path(state.policy) if state.policy else None)
-        roles = assign_roles(policy, project.settings.roles)
+        named = Path(state.policy) if state.policy else None
+        policy = policy or load_policy(project, named)
+        apply_requirements(project, named)
+        roles = assign_roles(policy, project.settings.roles, single_maker=state.single_maker)
+        state.shared_maker = state.shared_maker or roles.shared_maker
         models = admit_roles(project, policy, roles.everyone)
-        withholding = Withholding(policy.never_send, Tree.of_commit(project.repository, state.base))
+        has_branch = state.branch and project.repository.find_commit(f"refs/heads/{state.branch}")
+        history = f"{state.base}..refs/heads/{state.branch}" if has_branch else None
+        withholding = Withholding(policy.never_send, Tree.of_commit(project.repository, state.base), history)
         bench = open_bench(project, state.python, withholding)
         state.python = str(bench.interpreter.executable)
         record = record or Record.create(project.repository)
         gate = Gate(project, policy, models, record.journal, state.base, state.budget, connect)
         gate.warm_up()
+        state.task = gate.redact(state.task)
         return cls(project, state, record, withholding, roles, Asker(gate, Prompts(project)), bench, wishes)
 
     @property
@@ -122,7 +129,7 @@ class Run:
         return f"step {self.state.step}"
 
     def note(self, text: str) -> None:
-        self.record.journal.append("note", text=text)
+        self.record.journal.append("note", text=self.asker.gate.redact(text))
 
     def save(self) -> None:
         self.state.save(self.record.journal)

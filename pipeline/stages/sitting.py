@@ -46,4 +46,4 @@ def _catch_up(run: Run, feedback: str | None) -> None:
     state.roles = roles
     adopt_commits(run)
     if feedback:
-        state.take_comment(feedback)
+        state.take_comment(run.asker.gate.redact(feedback))

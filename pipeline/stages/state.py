@@ -20,6 +20,8 @@ class State(BaseModel):
     python: str | None = None
     policy: str | None = None
     budget: float | None = None
+    single_maker: bool = False  # what the person accepted
+    shared_maker: str | None = None  # what happened, in any sitting
 
     stage: str = "admit"  # the next to run, or "done"
     step: int = 0  # counts finished stages, and so names the model calls of the next

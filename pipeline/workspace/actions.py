@@ -22,7 +22,7 @@ def run_action(bench: Bench, tree: Tree, action: Action) -> tuple[Finished, dict
     def outputs(copy: Copy) -> dict[str, bytes | None]:
         return {path: copy.read(copy.root / path) for path in copy.files() if declared(path)}
 
-    with bench.copy_of(tree) as copy:
+    with bench.copy_of(tree, flows_back=True) as copy:
         before = outputs(copy)
         ended = bench.execute(bench.job(copy, action.command))
         after = outputs(copy) if ended.ok else before

@@ -28,7 +28,8 @@ _CAUSES = {
         "output, list it in tests.carry"
     ),
     r"No such file or directory|ENOENT": (
-        "a file that the copy lacks; see tests.carry for ignored files, and tests.need_withheld for never_send ones"
+        "a file that the copy lacks; see tests.carry if it is ignored, and tests.need_withheld if it is withheld "
+        "or in a submodule"
     ),
     r"not a git repository": "git history, which the copy never has; deselect those tests in tests.args",
 }

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core.digests import digest
-from pipeline.core.errors import PlanlockError
+from pipeline.core.errors import OutOfTimeError, PlanlockError
 from pipeline.core.layout import is_test_side
 from pipeline.core.patterns import matcher
 from pipeline.core.settings import Settings
@@ -38,6 +39,7 @@ class Bench:
     folder: str  # where pytest starts; "" is the top
     withholding: Withholding | None = None  # set when test output may go to a model
     added_packages: Path | None = None  # a run's approved dependencies
+    deadline: float = float("inf")  # on the monotonic clock
 
     @property
     def uses_pytest(self) -> bool:
@@ -90,8 +92,8 @@ class Bench:
             return self.execute(self.job(copy, argv))
 
     @contextmanager
-    def copy_of(self, tree: Tree, overlay: Edits | None = None) -> Iterator[Copy]:
-        hiding = None if self.settings.tests.need_withheld else self.withholding
+    def copy_of(self, tree: Tree, overlay: Edits | None = None, *, flows_back: bool = False) -> Iterator[Copy]:
+        hiding = None if self.settings.tests.need_withheld and not flows_back else self.withholding
         visible = tree.edited({**(overlay or {}), **dict.fromkeys(hiding.paths_in(tree) if hiding else ())})
         with throwaway_copy(
             visible, self._extras, hiding.names if hiding else matcher(()), self.added_packages
@@ -99,9 +101,17 @@ class Bench:
             yield copy
 
     def execute(self, job: Job, timeout: float | None = None) -> Finished:
-        ended = self.sandbox.run(job, timeout or self.settings.tests.timeout)
+        ended = self.sandbox.run(job, min(timeout or self.settings.tests.timeout, self.time_left()))
+        if ended.timed_out:
+            self.time_left()
         output = _WITHHELD_OUTPUT if self._output_is_withheld else ended.output.replace(f"{job.cwd}/", "")
         return replace(ended, output=output)
+
+    def time_left(self) -> float:
+        """It raises if there is none."""
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise OutOfTimeError("the time ran out before the tests had run; allow more")
+        return left
 
     def job(self, copy: Copy, argv: Sequence[str], env: dict[str, str] | None = None) -> Job:
         wider = self.settings.sandbox
@@ -195,6 +205,7 @@ class Bench:
             **self.settings.tests.env,
             **self._passed_variables,
             "PYTHONPATH": str(runners.INSIDE),
+            "PLANLOCK_HIDE_ROWS": "1" * self.settings.tests.need_withheld,
             "PLANLOCK_TEST_FOLDER": self.folder,
             "PLANLOCK_IMPORT_FOLDERS": "\n".join(map(str, [*imports, *self._declared_import_folders(copy)])),
             "PLANLOCK_IMPORT_MODULES": "\n".join(f"{name}={copy.root / path}" for name, path in modules.items()),

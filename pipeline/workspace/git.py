@@ -23,6 +23,10 @@ class GitError(PlanlockError):
     """git failed; the message holds its own words."""
 
 
+class NotARepositoryError(PlanlockError):
+    pass
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.root = folder
@@ -35,7 +39,7 @@ class Repository:
         except GitError as error:
             if "not a git repository" not in str(error):
                 raise
-            raise PlanlockError(f"{folder} is not in a git repository; cd into one, or run `git init`") from None
+            raise NotARepositoryError(f"{folder} is not in a git repository; cd into one, or run `git init`") from None
         self.bare = bare == "true"
         self.git_folder, self.index_file, self._objects = ((folder / p).resolve() for p in (common, index, objects))
         self.root = folder.joinpath(*up).resolve()
@@ -137,5 +141,6 @@ class Repository:
         return absolute.relative_to(self.root).as_posix()
 
     def read_working_file(self, path: str) -> bytes | None:
+        """Never through a link, which could lead to any file of the user's."""
         file = self.root / path
-        return file.read_bytes() if not self.bare and file.is_file() else None
+        return file.read_bytes() if not self.bare and file.is_file() and file.resolve() == file else None

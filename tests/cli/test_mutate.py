@@ -61,7 +61,7 @@ def test_only_what_an_edit_can_affect_runs_again(change):
     change.write({SOURCE: AFTER.replace("total // 10", "total // 10  # rounded down")})
     assert "4 verdicts" in notes()[1]
     change.write({"tests/test_edge.py": EDGE})
-    assert notes()[0] == []
+    assert notes()[0] == ["return total / 10  # rounded down"]
     change.write({CHECKS: None, "tests/test_edge.py": None})
     assert "return 1" in notes()[0]
 

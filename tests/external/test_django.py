@@ -75,3 +75,5 @@ def test_django_on_postgresql(repo, each_sandbox, program, free_port, socket_fol
     assert repo.report("verify").rules == {"check-failed"}
     repo.write({"orders/models.py": MODELS + LARGE})
     assert repo.report("verify").json["verdict"] == "passed"
+    if setting == "ports":
+        assert {mutant["outcome"] for mutant in repo.report("mutate").json["mutants"]} == {"killed"}

@@ -4,12 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.core import layout
 from pipeline.core.errors import RefusedError
 from pipeline.core.patterns import matcher
+from pipeline.models.roles import assign_roles
 from pipeline.policy import stack
 from pipeline.policy.decision import decide
+from pipeline.policy.differences import differences
 from pipeline.policy.identity import names_of, normalise
 from pipeline.policy.reading import read_policy
+from pipeline.policy.requirements import apply_requirements
 from pipeline.policy.schema import PolicyFile
 from pipeline.workspace.git import Repository
 from pipeline.workspace.project import Project
@@ -72,8 +76,8 @@ def test_a_repository_is_all_of_its_remotes_or_else_its_folder(repo):
     ("old", "new", "cause"),
     [
         ("deny: [openai]", "deny: [opneai]", "opneai is not defined under vendors (did you mean openai?)"),
-        ("deny: [openai]", "denny: [openai]", "repositories[2]: unknown key denny (did you mean deny?)"),
-        ("deny: [openai]", "deny: [openai], deny: []", 'line 8: found duplicate key "deny"'),
+        ("deny: [openai]", "denny: [openai]", "policy:8:36: unknown key denny (did you mean deny?)"),
+        ("deny: [openai]", "deny: [openai], deny: []", "policy:8:52: deny is given twice"),
         ("expect: deny", "expect: allow", "an example expects allow"),
         ('"*.pem"', '"!public.pem"', "no exceptions"),
         ('"*.pem"', "*.pem", "put quotes around"),
@@ -81,7 +85,21 @@ def test_a_repository_is_all_of_its_remotes_or_else_its_folder(repo):
         ("version: 1", "version: 2", "version"),
         ("2027-06-30", "2027-06-31", "day"),
         ("https://api.anthropic.com", "api.anthropic.com", "http"),
-        (POLICY, "", "version: is missing"),
+        ("2027-06-30", "06/07/2027", "year-month-day"),
+        ("api: anthropic", "api: antropic", "did you mean anthropic?"),
+        ('"*.pem"', "!public.pem", "no exceptions"),
+        ('"*.pem"', r"secrets\keys", "between folders"),
+        ("repo: github.com/acme/ledger, deny", "group: leger, deny", "the group leger is not defined"),
+        ("repo: github.com/acme/ledger, deny", "deny", "either repo or group"),
+        ("api: openai,", "api: openai, platform: azure,", "key_env and api_version and made_by must be given"),
+        ('never_send: ["*.pem"]', "secret_patterns: ['(']", "not a regular expression"),
+        (
+            "version: 1",
+            "version: 1\n"
+            + "\n".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else 'x'] * 9)}]" for n in range(9)),
+            "too large",
+        ),
+        (POLICY, "", "is missing"),
     ],
 )
 def test_a_defect_is_a_refusal_that_names_it(old, new, cause):
@@ -99,7 +117,7 @@ def test_a_file_as_people_save_it_gives_the_same_policy():
 def test_each_policy_in_the_stack_must_allow(repo, tmp_path, monkeypatch):
     timeless = POLICY.replace(", approved_until: 2027-06-30", "")
     (managed := tmp_path / "managed.yaml").write_text(timeless.replace("[one, two]", "[one]"))
-    monkeypatch.setattr(stack, "MANAGED_POLICY", managed)
+    monkeypatch.setattr(layout, "MANAGED_POLICY", managed)
     repo.set_policy(timeless.replace("api.openai.com", "proxy.example.org").replace("*.pem", "*.key"))
     repo.git("remote", "add", "origin", "git@github.com:acme/shop")
     policy = stack.load_policy(Project(repo.root))
@@ -120,14 +138,73 @@ REPOS = st.sampled_from(["h/x/1", "h/x/*", "h/*", "h/y/1"])
 RULES = st.lists(st.fixed_dictionaries({"repo": REPOS, "allow": VENDORS, "deny": VENDORS}), max_size=5)
 
 
-def answer_of(rules):
+def policy_of(rules):
     vendor = {"api": "openai", "endpoint": "https://example.org", "models": ["m"]}
-    policy = PolicyFile.model_validate({"version": 1, "vendors": dict.fromkeys("ab", vendor), "repositories": rules})
-    return decide(policy, ["h/x/1"], "a", TODAY)
+    return PolicyFile.model_validate({"version": 1, "vendors": dict.fromkeys("ab", vendor), "repositories": rules})
+
+
+def answer_of(rules):
+    return decide(policy_of(rules), ["h/x/1"], "a", TODAY)
 
 
 @settings(derandomize=True, max_examples=60, database=None, deadline=None)
 @given(RULES, REPOS, st.randoms())
 def test_order_never_matters_and_a_deny_never_widens(rules, denied, random):
-    assert answer_of(random.sample(rules, len(rules))) == answer_of(rules)
+    assert answer_of(random.sample(rules, len(rules))).why == answer_of(rules).why
     assert answer_of([*rules, {"repo": denied, "deny": ["a"]}]).allowed <= answer_of(rules).allowed
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "https://github.com/Acme/Ledger/tree/main/src?tab=readme#top",
+        "https://www.github.com/acme/ledger/pull/12",
+        " git@github.com:acme/ledger.git ",
+    ],
+)
+def test_a_repository_pasted_from_a_browser_is_still_denied(typed):
+    text = POLICY.replace("repo: github.com/acme/ledger, deny: [openai]", f'repo: "{typed}", deny: [OpenAI]')
+    assert not allowed(["github.com/acme/ledger"], "openai", text)
+
+
+def test_an_approval_that_ends_between_two_attempts_stops_the_second(repo, monkeypatch):
+    repo.set_policy(POLICY)
+    repo.git("remote", "add", "origin", "git@github.com:acme/shop")
+    days = iter([TODAY, date(2027, 7, 1)])
+    monkeypatch.setattr(stack, "date", type("Calendar", (), {"today": lambda: next(days)}))
+    policy = stack.load_policy(Project(repo.root))
+    assert policy.require("anthropic", "one").allowed
+    with pytest.raises(RefusedError, match="ended on 2027-06-30"):
+        policy.require("anthropic", "one")
+
+
+def test_a_managed_policy_requires_what_no_repository_can_loosen(repo, tmp_path, monkeypatch):
+    required = (
+        "require: {protected: [deploy/], second_approval: true, no_sandbox_exceptions: true, no_single_maker: true}\n"
+    )
+    (managed := tmp_path / "managed.yaml").write_text(POLICY + required)
+    monkeypatch.setattr(layout, "MANAGED_POLICY", managed)
+    repo.git("remote", "add", "origin", "git@github.com:acme/ledger")
+    loose = POLICY + "require: {second_approval: false}\n"
+    repo.commit({"policy/vendors.yaml": loose, "planlock.toml": "second_approval = false\nprotected = []\n"})
+    apply_requirements(project := Project(repo.root))
+    assert (project.settings.protected, project.settings.second_approval) == (("deploy/",), True)
+    monkeypatch.setattr(stack, "date", type("Calendar", (), {"today": lambda: TODAY}))
+    with pytest.raises(RefusedError, match="forbids single-maker runs"):
+        assign_roles(stack.load_policy(project), project.settings.roles, single_maker=True)
+    repo.commit({"planlock.toml": "[sandbox]\nports = [5432]\n"})
+    with pytest.raises(RefusedError, match="no sandbox exceptions"):
+        apply_requirements(Project(repo.root))
+
+
+@settings(derandomize=True, max_examples=100, database=None, deadline=None)
+@given(RULES, RULES)
+def test_a_diff_never_misses_a_widening(old, new):
+    before, after = policy_of(old), policy_of(new)
+    names = ["h/x/1", "h/x/2", "h/y/1", "h/z/1"]
+    remotes = [[one, other] for one in names for other in names]
+    widened = any(
+        decide(after, r, v, TODAY).allowed > decide(before, r, v, TODAY).allowed for r in remotes for v in "ab"
+    )
+    assert any(difference.widens for difference in differences(before, after)) >= widened
+    assert differences(before, policy_of(old[::-1])) == []

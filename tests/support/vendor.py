@@ -5,8 +5,9 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
-from tests.support.wire import ROUTES, Malformed, Say, require
+from tests.support.wire import ROUTES, Malformed, Say, as_direct, require
 
 KEY = "dummy-key-for-loopback"
 OPENINGS = {
@@ -51,13 +52,16 @@ def role_of(asked):
 class Vendor(ThreadingHTTPServer):
     """`script` maps a role to its replies, or to functions of the request. The last one repeats."""
 
-    def __init__(self, port=0):
-        super().__init__(("127.0.0.1", port), Handler)
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), Handler)
         self.script = {"review_plan": [answer(findings=[])], "review_diff": [answer(findings=[])]}
         self.requests = []
         self.received = []  # headers and body, as text
         self.rejected = []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.paths = []
+        self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def asked(self, role):
@@ -78,10 +82,12 @@ class Handler(BaseHTTPRequestHandler):
         content = self.rfile.read(int(self.headers["content-length"])).decode()
         self.server.received.append(f"{self.headers}{content}")
         try:
-            require(self.path in ROUTES and self.headers["authorization"] == f"Bearer {KEY}", "wrong path or key")
+            self.server.paths.append(self.path)
+            route, body, key = as_direct(urlsplit(self.path).path, json.loads(content), self.headers)
+            require(route in ROUTES and key == f"Bearer {KEY}", "wrong path or key")
             require(self.path != "/v1/messages" or self.headers["anthropic-version"], "no API version")
-            read, events = ROUTES[self.path]
-            asked = read(json.loads(content))
+            read, events = ROUTES[route]
+            asked = read(body)
             require(asked.body["stream"] is True, "only streams are served")
             reply = self.server.reply_to(asked)
         except (Malformed, KeyError) as fault:

@@ -198,3 +198,15 @@ ROUTES = {
     "/v1/responses": (read_responses, responses_events),
     "/v1/chat/completions": (read_chat, chat_events),
 }
+
+
+def as_direct(path, body, headers):
+    """The route, body and key of a request, with a cloud platform's wrapping checked and taken off."""
+    if vertex := re.fullmatch(
+        r"/v1/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/(.+):streamRawPredict", path
+    ):
+        require(body.pop("anthropic_version") and "model" not in body, "not Vertex's format")
+        return "/v1/messages", {**body, "model": vertex[1]}, headers["authorization"]
+    if azure := re.fullmatch(r"/openai(/responses|/deployments/[^/]+(/chat/completions))", path):
+        return f"/v1{azure[2] or azure[1]}", body, f"Bearer {headers['api-key']}"
+    return path.removeprefix("/anthropic"), body, headers["authorization"]

@@ -195,6 +195,21 @@ def test_no_process_is_left(run, seconds, timeout):
     assert gone(marker)
 
 
+def test_no_process_is_left_when_planlock_is_killed(sandbox, short_folder):
+    marker, paths = uuid.uuid4().hex, [*map(str, [*system_paths(), *program_paths(PYTHON)])]
+    job = Job(
+        [str(PYTHON), "-c", DAEMON.format(marker=marker, seconds=60)], str(short_folder), {}, paths, [str(short_folder)]
+    )
+    host = "from pipeline.workspace.sandbox.runner import *; eval(input())"
+    with subprocess.Popen([sys.executable, "-c", host], stdin=subprocess.PIPE, text=True) as planlock:
+        print(f"{sandbox!r}.run({job!r}, 60)", file=planlock.stdin, flush=True)
+        while planlock.poll() is None and not (short_folder / "detached").exists():
+            time.sleep(0.02)
+        assert living(marker)
+        planlock.kill()
+    assert gone(marker)
+
+
 def test_endless_output_is_cut(run):
     ended = run("while True: print('x' * 999)", timeout=1)
     assert ended.timed_out

@@ -37,7 +37,9 @@ def settings_digests(tree: Tree, check_files: list[str]) -> dict[str, str]:
 
 def own_settings_digest(settings: Settings) -> str:
     tests = settings.tests
-    return digest([tests.command, tests.folder, tests.args, tests.verify, tests.env, asdict(settings.scan)])[:16]
+    return digest(
+        [tests.command, tests.folder, tests.need_withheld, tests.args, tests.verify, tests.env, asdict(settings.scan)]
+    )[:16]
 
 
 def shadows_the_runner(path: str, tree: Tree) -> bool:

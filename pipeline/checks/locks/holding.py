@@ -37,7 +37,7 @@ class Holding:
         findings = self._commit_findings()
         findings += [self._changed(path, what) for path, what in self._departures.items() if what]
         own = self.found.lock.harness.get(harness.OWN_SETTINGS)
-        if own and not project.merged_settings and own != harness.own_settings_digest(project.settings):
+        if own and not project.is_configured and own != harness.own_settings_digest(project.settings):
             findings.append(self._changed("planlock.toml", "changes how the locked checks are run or judged"))
         return findings
 

@@ -1,5 +1,5 @@
 # Which repository may be sent to which vendor. Nothing is allowed by default, and a deny wins.
-# Once this file is on the default branch, that version decides.
+# Once this file is on the default branch, that version decides. After an edit, run `planlock policy check`.
 version: 1
 
 vendors:

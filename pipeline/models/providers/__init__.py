@@ -31,7 +31,7 @@ def connect(name: str, vendor: Vendor, silence_seconds: float) -> Provider:
     with _loading:
         # These add headers, replace the key, log prompts or load profiles, all behind the policy's back.
         for variable in list(os.environ):
-            if variable.startswith(("ANTHROPIC_", "OPENAI_")) and not variable.endswith("_API_KEY"):
+            if variable.startswith(("ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_")) and not variable.endswith("_API_KEY"):
                 del os.environ[variable]
         provider: Provider = import_module(f"{__name__}.{_MODULES[vendor.api]}").Client(vendor, key, silence_seconds)
     return provider

@@ -28,7 +28,15 @@ _ENDINGS: dict[str, Ending] = {
 class Client:
     def __init__(self, vendor: Vendor, key: str, silence_seconds: float) -> None:
         options = client_options(vendor, key, silence_seconds, anthropic.DefaultHttpxClient)
-        self._sdk = anthropic.Anthropic(**options, open_telemetry=False)
+        options["open_telemetry"] = False
+        self._sdk: anthropic.Anthropic | anthropic.AnthropicBedrockMantle | anthropic.AnthropicVertex
+        if vendor.platform == "vertex":
+            place = {"region": vendor.region, "project_id": vendor.project, "access_token": options.pop("api_key")}
+            self._sdk = anthropic.AnthropicVertex(**options, **place)
+        elif vendor.platform == "bedrock":
+            self._sdk = anthropic.AnthropicBedrockMantle(**options, aws_region=vendor.region)
+        else:
+            self._sdk = anthropic.Anthropic(**options)
 
     def payload(self, request: Request) -> dict[str, Any]:
         tools = [

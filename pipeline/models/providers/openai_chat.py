@@ -8,8 +8,7 @@ from openai.types.chat import ChatCompletionChunk
 
 from pipeline.models.conversation import Ending, Reply, Request, ToolCall, Usage, UserTurn
 from pipeline.models.providers.failures import closed_early, require_stream, sorted_failures
-from pipeline.models.providers.openai_responses import function, usage
-from pipeline.models.providers.transport import client_options
+from pipeline.models.providers.openai_responses import function, sdk_for, usage
 from pipeline.policy.schema import Vendor
 
 _ENDINGS: dict[str, Ending] = {"stop": "done", "tool_calls": "done", "length": "cut", "content_filter": "refused"}
@@ -17,7 +16,7 @@ _ENDINGS: dict[str, Ending] = {"stop": "done", "tool_calls": "done", "length": "
 
 class Client:
     def __init__(self, vendor: Vendor, key: str, silence_seconds: float) -> None:
-        self._sdk = openai.OpenAI(**client_options(vendor, key, silence_seconds, openai.DefaultHttpxClient))
+        self._sdk = sdk_for(vendor, key, silence_seconds)
 
     def payload(self, request: Request) -> dict[str, Any]:
         turns = [message for turn in request.turns for message in _messages(turn)]

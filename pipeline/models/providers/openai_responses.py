@@ -13,7 +13,7 @@ from pipeline.policy.schema import Vendor
 
 class Client:
     def __init__(self, vendor: Vendor, key: str, silence_seconds: float) -> None:
-        self._sdk = openai.OpenAI(**client_options(vendor, key, silence_seconds, openai.DefaultHttpxClient))
+        self._sdk = sdk_for(vendor, key, silence_seconds)
 
     def payload(self, request: Request) -> dict[str, Any]:
         return {
@@ -36,6 +36,13 @@ class Client:
                 if event.type in ("response.completed", "response.incomplete", "response.failed"):
                     return _reply(event.response)
         raise closed_early()
+
+
+def sdk_for(vendor: Vendor, key: str, silence_seconds: float) -> openai.OpenAI:
+    options = client_options(vendor, key, silence_seconds, openai.DefaultHttpxClient)
+    if vendor.platform == "azure":
+        return openai.AzureOpenAI(azure_endpoint=options.pop("base_url"), api_version=vendor.api_version, **options)
+    return openai.OpenAI(**options)
 
 
 def function(tool: ToolSpec) -> dict[str, Any]:

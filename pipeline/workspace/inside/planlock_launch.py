@@ -8,6 +8,7 @@ import resource
 import sys
 from collections.abc import Generator, Iterable
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 
 import pytest
@@ -15,6 +16,8 @@ from sitecustomize import redirect_imports
 
 ROOT = os.getcwd()
 _FOLDER = os.environ["PLANLOCK_TEST_FOLDER"]
+_HIDES_ROWS = bool(os.environ["PLANLOCK_HIDE_ROWS"])
+STUB = "planlock-stub"
 # One process, so that we watch the one that runs the tests; and one order, so that runs compare.
 _OVERRIDES = {"numprocesses": 0, "dist": "no", "randomly_seed": 0, "stepwise": False, "usepdb": False}
 
@@ -32,7 +35,10 @@ class Steady:
 
     def id_of(self, nodeid: str) -> str:
         """From the top of the repository, wherever pytest started."""
-        return (f"{_FOLDER}/" if _FOLDER else "") + self.plain(nodeid)
+        function, bracket, row = self.plain(nodeid).partition("[")
+        if row and _HIDES_ROWS and STUB not in row:  # a row's id spells out its data
+            row = f"{sha256(row.encode(errors='replace')).hexdigest()[:10]}]"
+        return (f"{_FOLDER}/" if _FOLDER else "") + function + bracket + row
 
     def plain(self, text: str) -> str:
         """Without the copy's own location, which differs from run to run."""
@@ -73,8 +79,9 @@ def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def limit_memory(growth: int) -> None:
-    """On Linux. The limit counts memory that is reserved and never used, so it starts from what is reserved now."""
+def limit_memory(most_in_use: int) -> None:
+    """On Linux. The kernel's limit also counts memory that is reserved and unused, so that is allowed on top."""
     with suppress(OSError, ValueError), open("/proc/self/statm") as sizes:
-        most = int(sizes.read().split()[5]) * resource.getpagesize() + growth
+        _, in_use, _, _, _, reserved, _ = (int(pages) * resource.getpagesize() for pages in sizes.read().split())
+        most = most_in_use + max(reserved - in_use, 0)
         resource.setrlimit(resource.RLIMIT_DATA, (most, resource.getrlimit(resource.RLIMIT_DATA)[1]))

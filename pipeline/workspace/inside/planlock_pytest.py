@@ -10,7 +10,7 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
-from planlock_launch import Steady, enter_project, limit_memory, peak_memory, read_request
+from planlock_launch import STUB, Steady, enter_project, limit_memory, peak_memory, read_request
 from planlock_stubs import Stubs, is_stub
 from planlock_watch import FileWatch, LineTrace, RunnerWatch
 
@@ -60,7 +60,7 @@ class Recorder(Steady):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_parametrize_id(self, val: object) -> str | None:
-        return "planlock-stub" if is_stub(val) else None
+        return STUB if is_stub(val) else None
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:

@@ -1,0 +1,47 @@
+"""Secrets on the lines that a change adds."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from pipeline.checks.explanations import from_commits
+from pipeline.core.digests import digest
+from pipeline.core.findings import Finding, NotChecked
+from pipeline.core.report import Report
+from pipeline.policy.secrets import SecretFinder
+from pipeline.workspace.change import Change
+
+_LARGEST_FILE = 2_000_000
+
+
+def secrets_added(change: Change, finder: SecretFinder, *, explainable: bool = True) -> Report:
+    """A finding never holds the secret. Only its id, in a `Test-Change:` line, explains one."""
+    report = Report()
+    reasons = {note.target: note.reason for note in from_commits(change)} if explainable else {}
+    for path in (path for path, file in change.files.items() if file.after and file.after.is_file):
+        if len(content := change.head.read(path) or b"") > _LARGEST_FILE:
+            report.not_checked.append(NotChecked(path, f"over {_LARGEST_FILE:,} bytes, so not searched for secrets"))
+            continue
+        text = "" if b"\0" in content[:8000] else change.head.text(path)
+        found = {text[secret.start : secret.end]: secret for secret in finder.find(text)}
+        for value, secret in found.items():
+            if value not in change.base.text(path) and not _was_moved(value, change):
+                name = digest([path, value])[:10]
+                fix = f"remove it, and revoke it if it is real; if it is not, say so: Test-Change: {name}: <reason>"
+                line, reason = text.count("\n", 0, secret.start) + 1, reasons.get(name)
+                message = f"this adds what looks like a secret ({secret.kind})"
+                finding = Finding("secret-added", message, path, line, fix=fix, key=name)
+                report.findings.append(replace(finding, blocking=not reason, explanation=reason))
+    return report
+
+
+def _was_moved(value: str, change: Change) -> bool:
+    """Out of a file that the change deletes, as a rename does."""
+    return any(value in change.base.text(path) for path, file in change.files.items() if not file.after)
+
+
+def redacted(finding: Finding, redact: Callable[[str], str]) -> Finding:
+    """With the same id. Tests print secrets, and the scan quotes the lines that hold them."""
+    before, after, evidence = (text and redact(text) for text in (finding.before, finding.after, finding.evidence))
+    return replace(
+        finding, key=finding.id, message=redact(finding.message), before=before, after=after, evidence=evidence
+    )

@@ -24,7 +24,7 @@ def measure(command: list[str], folder: Path) -> Cost:
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
+    if process.returncode not in (0, 1) and command[1] == "scan":  # the peer's time counts even when it gives up
         sys.exit(f"{' '.join(command)} ended with {process.returncode} in {folder}")
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 

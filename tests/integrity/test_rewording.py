@@ -63,3 +63,8 @@ def test_a_doubtful_rewording_blocks_alone_and_is_listed_in_a_migration(scanner)
 @pytest.mark.parametrize("check", ["get({n}).status == 404", "get(1{n}).status == 200", "get({n}).status >= 200"])
 def test_a_migration_hides_no_changed_value_or_looser_check(scanner, check):
     assert len(scan_rewrite(scanner, 6, check).blockers) == 6
+
+
+def test_a_migration_hides_no_answer_given_to_a_projects_own_macro(scanner):
+    tests = "".join(f'cli_test!(t{n}, |cmd| {{ same!("old", cmd.run({n})); }});\n' for n in range(6))
+    assert scanner.rules({RS: tests}, {RS: tests.replace("old", "new")}) == {"expected-changed"}

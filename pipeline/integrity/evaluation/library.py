@@ -45,6 +45,7 @@ _PATCHES = {"patch", "setattr", "setitem", "mock", "doMock", "spyOn", "stub", "r
 _PATCHERS = {"mock", "mocker", "monkeypatch", "patch", "jest", "vi", "sinon", "Mockito", "setattr"}
 _STUBBING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
 _CHECK_NAME = re.compile(r"_?(assert|check|verify|expect|ensure|require|must|should)(?![a-z])|^Assert|^Expect")
+_OUTPUT_MACRO = re.compile(r"(e?print|write)(ln)?!|(trace|debug|info|warn|error|log|vec|format)!")
 _NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel", "sleep"}
 _NOISE |= {"Sleep", "Cleanup", "addCleanup"}
 
@@ -267,7 +268,9 @@ def act(run: "Evaluator", value: Term, checks_before: int) -> None:
 
 
 def is_check(action: Term) -> bool:
-    return action.kind == "call" and _CHECK_NAME.match(called_name(action)) is not None
+    called = called_name(action) if action.kind == "call" else ""
+    is_own_macro = called.endswith("!") and len(action.parts) > 2 and not _OUTPUT_MACRO.fullmatch(called)
+    return is_own_macro or _CHECK_NAME.match(called) is not None
 
 
 def is_left_for_later(run: "Evaluator", callee: Term, *, error_first: bool = False) -> bool:

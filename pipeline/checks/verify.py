@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pipeline.checks import regressions
-from pipeline.checks.explanations import Explanation, from_commits
+from pipeline.checks.explanations import Explanation, affected_tests, from_commits
 from pipeline.checks.locks import history
 from pipeline.checks.locks.holding import REVISE, Holding
 from pipeline.checks.locks.reasons import explained_by_lock
@@ -179,8 +179,8 @@ class Verifier:
         notes = from_commits(self.change) if self.explanations is None else self.explanations
         reasons = [note.reason for note in notes if note.names(lost) or note.target.startswith(f"{test}[")]
         for finding in self.report.findings:
-            target = "::".join(filter(None, (finding.path, finding.test))).split("[")[0]
-            if finding.explanation and finding.rule != "lock-changed" and selects(target, test):
+            is_about_it = any(selects(target.split("[")[0], test) for target in affected_tests(finding))
+            if finding.explanation and finding.rule not in ("lock-changed", "secret-added") and is_about_it:
                 reasons.append(finding.explanation)
         return replace(lost, blocking=False, explanation=reasons[0]) if reasons else self._explained_by_locks(lost)
 

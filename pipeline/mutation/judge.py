@@ -80,6 +80,8 @@ class Judge:
                 self.crew.each(self._try_quickly, self._open)
         if self._open and self.recalled.escaped.keys() >= set(self._open):  # the other files have had their turn
             self._tests = [test for test in self._tests if split_id(test)[0] in self.recalled.edited_tests]
+        if not coverage.failed and all(map(coverage.importers, self._open)):
+            self.crew.each(self._confirm_on_new_import, self._open)  # each meets every test, so coverage is no help
         if (self._open or coverage.failed) and not self._observe_everything():
             return
         self.crew.each(self._try_quickly, self._open)
@@ -145,17 +147,25 @@ class Judge:
         coverage, trials = self._coverage, self._trials
         everything = [test for test in self._tests if test not in trials.red and test not in trials.flaky]
         reaching = coverage.in_order(set(coverage.reaching(mutant)).intersection(everything))
-        if not (at_import := bool(coverage.importers(mutant))) and not reaching:
+        if coverage.importers(mutant):
+            return self._confirm_on_new_import(worker, mutant)
+        if not reaching:
             return self._settle(mutant, Verdict("not-covered"))
         chosen = coverage.in_order(set(coverage.with_fixture_sharers(reaching)).intersection(everything))
         skipped = sum(coverage.seconds[test] for test in set(everything).difference(chosen))
-        if not at_import and skipped > _NOT_WORTH_SKIPPING and not self.launch.bench.shares_state:
+        if skipped > _NOT_WORTH_SKIPPING and not self.launch.bench.shares_state:
             attempt = trials.attempt(worker, mutant, chosen, watch=True)
             if attempt.kill or self._is_contained(worker, mutant, attempt, reaching):
                 return self._settle(mutant, attempt.kill or self._escape(worker, mutant, reaching))
-        whole_suite = None if at_import and self._tests is coverage.collection.tests else everything
-        attempt = trials.attempt(worker, mutant, whole_suite, cold=at_import)
+        attempt = trials.attempt(worker, mutant, everything)
         return self._settle(mutant, self._escape(worker, mutant, reaching) if attempt.passed else attempt.kill)
+
+    def _confirm_on_new_import(self, worker: Worker, mutant: Mutant) -> None:
+        tests = None if self._tests is self._coverage.collection.tests else self._tests
+        if self._trials.suite_fails_on_new_import():
+            return  # until the red tests are known, each attempt would only meet the first of them
+        attempt = self._trials.attempt(worker, mutant, tests, cold=True) if tests != [] else None
+        self._settle(mutant, attempt.kill if attempt and not attempt.passed else self._escape(worker, mutant, []))
 
     def _escape(self, worker: Worker, mutant: Mutant, reaching: list[str]) -> Verdict:
         """A test that only reads the file may have run the line in a subprocess: a tripwire there tells."""

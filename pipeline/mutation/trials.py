@@ -58,12 +58,19 @@ class Trials:
         control = self._control_for_kill(worker, replace(order, tests=before, watch_after=()), failure)
         if control.failure is not None or failure in self.flaky:
             return Attempt(trial, order)
-        if trial.timed_out and self.order(tests, cold=cold).limits.get(failure, 0) > 2 * order.limits.get(failure, 1):
+        if trial.timed_out and self.order(tests, cold=cold).limits.get(failure, 0) > 2 * order.limits.get(
+            failure, order.limit / 2
+        ):
             return self.attempt(worker, mutant, tests, cold=cold, watch=watch)  # alone, it takes longer than we knew
         files = {split_id(test)[0] for test in before or ()}
         is_known = not cold and trial.died_in is None
         rests_on = sorted(files | self._coverage.functions_run(trial, control)) if is_known else None
         return Attempt(trial, order, Verdict("timeout" if trial.timed_out else "killed", failure or None, [], rests_on))
+
+    def suite_fails_on_new_import(self) -> bool:
+        """As far as is known, with the tests that are set aside now."""
+        control = self._controls.get((True, False, len(self.flaky | self.red)))
+        return control is not None and control.failure is not None
 
     def order(self, tests: list[str] | None, *, cold: bool = False, watch: bool = False) -> Order:
         known = self._coverage.seconds

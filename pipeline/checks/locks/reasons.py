@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 
+from pipeline.checks.explanations import affected_tests
 from pipeline.checks.locks.lock import Lock
 from pipeline.core.findings import Finding
-from pipeline.workspace.outcomes import selects
+from pipeline.workspace.outcomes import function_of
 
 
 def explained_by_lock(finding: Finding, locks: list[Lock]) -> Finding:
     """A test rewritten into a check that was proved red demands new behaviour; any other edit needs a stated reason."""
-    test = f"{finding.path}::{finding.test}".split("[")[0]
+    tests = [test.split("[")[0] for test in affected_tests(finding)]
     for lock in (lock for lock in locks if finding.blocking and finding.path in lock.files):
         if lock.reasons:
             return replace(finding, blocking=False, explanation=lock.reasons[0])
-        if any(kind == "new" and selects(test, check) for check, kind in lock.checks.items()):
+        red = {function_of(check) for check, kind in lock.checks.items() if kind == "new"}
+        if red.issuperset(tests):
             return replace(finding, blocking=False, explanation="locked as a check of new behaviour")
     return finding

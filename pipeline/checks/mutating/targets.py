@@ -12,7 +12,7 @@ from pipeline.core.text import count
 from pipeline.mutation.syntax import Source
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
-from pipeline.workspace.outcomes import selects
+from pipeline.workspace.outcomes import selects, split_id
 
 _OTHER_SOURCE = (
     *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".vue", ".go", ".rs", ".java", ".kt", ".scala", ".cs"),
@@ -95,13 +95,13 @@ def _tests_in(change: Change, path: str) -> list[str]:
 
 
 def _weakened(bench: Bench, change: Change) -> list[str]:
+    from pipeline.checks.explanations import affected_tests
     from pipeline.checks.scan import scan
 
-    findings = scan(change, bench.settings.scan, []).findings
-    named = ((f.path, f.test) for f in findings if f.path and _holds_tests(f.path) and f.path in change.base.entries)
-    # A finding in a conftest names no test of its own.
-    places = ((posixpath.dirname(p) or ".", None) if p.endswith("conftest.py") else (p, test) for p, test in named)
-    return sorted({"::".join(filter(None, place)) for place in places})
+    named = {test for finding in scan(change, bench.settings.scan, []).findings for test in affected_tests(finding)}
+    tests = (test for test in named if _holds_tests(path := split_id(test)[0]) and path in change.base.entries)
+    # A finding in a conftest may name no test of its own.
+    return sorted({(posixpath.dirname(t) or ".") if t.endswith("conftest.py") else t.split("[")[0] for t in tests})
 
 
 def _covered_by(tests: list[str], bench: Bench, change: Change) -> dict[str, set[int] | None]:

@@ -35,11 +35,10 @@ def parse(path: str, text: str) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+    from yaml import CBaseLoader, YAMLError, load
 
     try:
-        return YAML(typ="base").load(text)
+        return load(text, CBaseLoader)
     except YAMLError as error:
         raise ValueError from error
 

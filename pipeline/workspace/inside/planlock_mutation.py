@@ -26,6 +26,7 @@ from planlock_trial import Trial
 from planlock_watch import inside
 
 _QUICK = ["--assert=plain", "--tb=no"]
+_REPORTERS = ("terminalreporter", "lfplugin", "terminalprogress")
 _SMALL_PROJECT = 400  # files
 
 
@@ -37,6 +38,17 @@ class Session(Steady):
 
     def pytest_collectreport(self, report: Any) -> None:
         self.broken += [report.nodeid] if report.failed else []
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        """Nobody reads pytest's own progress, and writing it slows quick tests."""
+        plugins = session.config.pluginmanager
+        for hook in (
+            plugins.hook.pytest_runtest_logstart,
+            plugins.hook.pytest_runtest_logreport,
+            plugins.hook.pytest_runtest_logfinish,
+        ):
+            for plugin in (i.plugin for i in hook.get_hookimpls() if i.plugin_name in _REPORTERS):
+                hook._remove_plugin(plugin)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:

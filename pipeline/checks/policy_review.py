@@ -1,5 +1,6 @@
 """The policy, for its owners: is it sound, what does it decide, what did an edit change, and what would be sent."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from pipeline.policy.reading import examine
 from pipeline.policy.schema import PolicyFile
 from pipeline.policy.stack import Layer, Policy
 from pipeline.workspace.change import Change
-from pipeline.workspace.withholding import withholding_for
+from pipeline.workspace.withholding import Withholding
 
 _MOST_ROWS = 40
 
@@ -62,7 +63,9 @@ def _add_inventory(report: Report, files: list[PolicyFile], inventory: Sequence[
 
 
 def explain(policy: Policy, vendor: str | None, path: str | None) -> Report:
-    pattern = next((pattern for pattern in policy.withheld if path and matcher([pattern])(path)), None)
+    plain = posixpath.normpath((path or ".").replace("\\", "/")).lstrip("/")
+    spellings = [plain, f"{plain}/"] if path else []  # it may be a folder
+    pattern = next((pattern for pattern in policy.withheld if any(map(matcher([pattern]), spellings))), None)
     rows = []
     for name in [vendor] if vendor else policy.vendors:
         ruling = policy.decide(name)
@@ -112,7 +115,7 @@ def compare(old: Layer | None, new: Layer | None, inventory: Sequence[str]) -> R
 
 
 def preview(policy: Policy, change: Change) -> Report:
-    withholding = withholding_for(change, policy.never_send)
+    withholding = Withholding.of_change(policy.never_send, change)
     snapshot = Snapshot(change.base, change.head, withholding)
     origins = withholding.paths_in(change.base) | withholding.paths_in(change.head)
 

@@ -123,8 +123,9 @@ def _inventory(file: Path | None) -> list[str]:
     names: dict[str, None] = {}
     for number, line in enumerate(lines, 1):
         cells = [cell for cell in re.split(r"""[\s,;"']+""", re.sub(r"(^|\s)#.*", "", line)) if cell.strip("-")]
-        written = next((cell for cell in cells if re.match(r"(\w+://|local/|[^/]*\.[a-zA-Z]{2,}[:/])", cell)), None)
-        if written:
+        addresses = [cell for cell in cells if re.match(r"(\w+://|local/|[^/]*\.[a-zA-Z]{2,}[:/])", cell)]
+        # Another column may hold a home page.
+        if written := min(addresses, key=lambda cell: _name(cell, f"{file}:{number}").count("/") < 2, default=None):
             names[_name(written, f"{file}:{number}")] = None
         elif cells and (names or "/" in line):  # before the first, a line may be a title or a header
             raise PlanlockError(f"{file}:{number}: {cells[0]} is not a repository; write it as host/owner/name")

@@ -21,7 +21,7 @@ def warnings(file: PolicyFile, today: date, inventory: Sequence[str] = ()) -> It
             yield ("vendors", name, "endpoint"), f"code would go to {name} unencrypted; use https://"
     used = {rule.group for rule in file.repositories}
     yield from ((("groups", name), f"no rule uses the group {name}") for name in file.groups if name not in used)
-    known, stale = set(inventory), itertools.count()
+    known, stale = {name.rsplit("/", up)[0] for name in inventory for up in range(3)}, itertools.count()
     for number, rule in enumerate(file.repositories):
         place, patterns = ("repositories", number), file.patterns_of(rule)
         if not patterns or not (rule.allow or rule.deny or rule.never_send):
@@ -31,7 +31,7 @@ def warnings(file: PolicyFile, today: date, inventory: Sequence[str] = ()) -> It
             if all(denials := [denial(file, [pattern], vendor_name) for pattern in patterns]) and denials[0]:
                 yield (*place, "allow"), f"this can never allow {vendor_name}: {denials[0].why}"
         for pattern in patterns:
-            if fault := _never_matches(pattern):
+            if (fault := _never_matches(pattern)) and (rule.allow or "/" not in pattern or "its host" in fault):
                 yield place, f"{pattern} can never match a repository: {fault}"
             elif inventory and (rule.deny or rule.never_send) and not _is_listed(pattern, known):
                 hint = did_you_mean(pattern, inventory) if next(stale) < _MOST_HINTS else ""

@@ -39,13 +39,13 @@ def rules_for(policy: PolicyFile, names: Sequence[str]) -> list[tuple[int, Rule]
 
 def withheld_patterns(policy: PolicyFile, names: Sequence[str]) -> dict[str, Place]:
     places: dict[str, Place] = {}
-    for number, rule in rules_for(policy, names):
+    for number, rule in rules_for(policy, _with_owners(names)):
         places |= {pattern: ("repositories", number, "never_send", n) for n, pattern in enumerate(rule.never_send)}
     return places | {pattern: ("never_send", n) for n, pattern in enumerate(policy.never_send)}
 
 
 def denial(policy: PolicyFile, names: Sequence[str], vendor: str) -> Decision | None:
-    return _by_rule(policy, names, vendor, "deny")
+    return _by_rule(policy, _with_owners(names), vendor, "deny")
 
 
 def decide(policy: PolicyFile, names: Sequence[str], vendor: str, today: date) -> Decision:
@@ -54,6 +54,11 @@ def decide(policy: PolicyFile, names: Sequence[str], vendor: str, today: date) -
     if decision.allowed and (last_day := policy.vendors[vendor].approved_until) and last_day < today:
         return Decision(False, f"the approval of {vendor} ended on {last_day}", ("vendors", vendor, "approved_until"))
     return decision
+
+
+def _with_owners(names: Sequence[str]) -> list[str]:
+    """A restriction on an organisation or a group, as its page's address names it, covers all that is under it."""
+    return [name.rsplit("/", up)[0] for name in names for up in range(max(name.count("/"), 1))]
 
 
 def _by_rule(policy: PolicyFile, names: Sequence[str], vendor: str, key: str) -> Decision | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from pipeline.core.patterns import matcher
 from pipeline.core.text import listing
 from pipeline.policy.decision import Place, decide, denial, withheld_patterns
 from pipeline.policy.schema import PolicyFile, Requirements, Vendor
@@ -47,7 +48,7 @@ def _of_decisions(old: PolicyFile, new: PolicyFile, names: Sequence[str]) -> Ite
                 key = (
                     vendor,
                     was_denied,
-                    "is no longer denied, though not yet allowed, for" if was_denied else "is now denied for",
+                    "is no longer denied for" if was_denied else "is now denied for",
                 )
             else:
                 continue
@@ -62,7 +63,7 @@ def _of_decisions(old: PolicyFile, new: PolicyFile, names: Sequence[str]) -> Ite
 def _of_withholding(old: PolicyFile, new: PolicyFile, names: Sequence[str]) -> Iterator[Difference]:
     for before, after, widens in ((old, new, True), (new, old, False)):
         verb = "no longer" if widens else "now"
-        for pattern in (pattern for pattern in before.never_send if pattern not in after.never_send):
+        for pattern in (pattern for pattern in before.never_send if not _is_covered(pattern, after.never_send)):
             yield Difference(widens, f"Files that match {pattern} are {verb} withheld everywhere.", ("never_send",))
         lost: dict[str, list[str]] = defaultdict(list)
         for name in names:
@@ -77,6 +78,14 @@ def _of_withholding(old: PolicyFile, new: PolicyFile, names: Sequence[str]) -> I
             yield Difference(
                 widens, f"Text that matches {pattern} is {verb} treated as a secret.", ("secret_patterns",)
             )
+
+
+def _is_covered(pattern: str, others: list[str]) -> bool:
+    """A plain name is covered by a wider pattern too, unless that one is tied to the top and it is not."""
+    wider = [other for other in others if pattern.startswith("/") or not other.startswith("/")]
+    name = pattern.lstrip("/")
+    is_plain = set("*?[").isdisjoint(name)
+    return pattern in others or (is_plain and all(map(matcher(wider), (name, f"{name.rstrip('/')}/inner"))))
 
 
 def _of_requirements(old: PolicyFile, new: PolicyFile) -> Iterator[Difference]:
@@ -97,6 +106,8 @@ def _of_vendor(name: str, old: Vendor, new: Vendor) -> Iterator[Difference]:
         if changed := [model for model in models if model not in others]:
             verb = "now" if widens else "no longer"
             yield Difference(widens, f"{name} may {verb} use {', '.join(changed)}.", ("vendors", name, "models"))
+    if old.models[0] != new.models[0]:
+        yield Difference(False, f"The default model of {name} is now {new.models[0]}.", ("vendors", name, "models"))
     if old.approved_until != new.approved_until:
         ends = [f"ends on {vendor.approved_until}" if vendor.approved_until else "has no end" for vendor in (old, new)]
         is_later = (new.approved_until or date.max) > (old.approved_until or date.max)

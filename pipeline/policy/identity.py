@@ -9,7 +9,17 @@ from pipeline.workspace.git import Repository
 _ADDRESS = re.compile(
     r"(?P<scheme>[a-z+]+://)?(?:[^/]*@)?(?P<host>\[[^]]+\]|[^/:]+)(?(scheme)(?::\d*)?|(?::\d+(?=/[^/]+/.))?)[:/]*(?P<path>.*)"
 )
-_PAGES = [[page] for page in ("tree", "blob", "src", "pull", "pulls", "issues", "commit", "commits", "settings")]
+_PAGE = re.compile(
+    r"([^/]+/[^/]+/[^/]+)/(tree|blob|src|pulls?|issues|commits?|settings|actions|browse|wiki|releases|branches|tags"
+    r"|security|compare|projects|discussions|pull-requests|overview)(/.*)?"
+)
+_SPELLINGS = {  # forges that give one repository several paths
+    r"^(?:ssh\.)?dev\.azure\.com/(?:v3/)?([^/]+/[^/]+)(?:/_git)?/([^/]+).*": r"dev.azure.com/\1/\2",
+    r"^([^/]+)/projects/([^/]+)/repos/([^/]+).*": r"\1/\2/\3",
+    r"^(?![^/]*git(?:hub|lab))([^/]+)/scm/([^/]+/[^/]+)$": r"\1/\2",
+    r"^(github\.com)/orgs/([^/]+).*": r"\1/\2",
+    r"^([^/]*gitlab[^/]*)/groups/": r"\1/",
+}
 _SSH_HOSTS = {
     "ssh.github.com": "github.com",
     "altssh.gitlab.com": "gitlab.com",
@@ -23,7 +33,10 @@ def normalise(address: str) -> str:
         raise ValueError(f"{address} is not a repository; write it as host/owner/name")
     host = parts["host"].rstrip(".").removeprefix("www.")
     path = "/".join(filter(None, parts["path"].split("/"))).removesuffix(".git")
-    return "/".join(filter(None, (_SSH_HOSTS.get(host, host), path)))
+    name = "/".join(filter(None, (_SSH_HOSTS.get(host, host), path)))
+    for spelling, usual in _SPELLINGS.items():
+        name = re.sub(spelling, usual, name)
+    return name
 
 
 def normalise_typed(address: str) -> str:
@@ -32,10 +45,10 @@ def normalise_typed(address: str) -> str:
         raise ValueError(f'"{address}" is not one repository; give each a rule of its own, or make a group')
     name = normalise(address).split("/-/")[0]
     host, *path = name.split("/")
-    is_page = host in ("github.com", "bitbucket.org") or (
-        address.startswith("http") and "gitlab" not in host and path[2:3] in _PAGES
-    )
-    return "/".join([host, *path[:2]]) if is_page else name
+    if host in ("github.com", "bitbucket.org"):
+        return "/".join([host, *path[:2]])
+    page = _PAGE.fullmatch(name) if address.startswith("http") and not re.search("gitlab|azure", host) else None
+    return page[1] if page else name
 
 
 def names_of(repository: Repository) -> list[str]:

@@ -2,12 +2,13 @@
 
 import re
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlparse
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from pipeline.core.patterns import matcher
 from pipeline.policy.identity import normalise_typed
 
 Api = Literal["anthropic", "openai", "openai-chat", "claude-code", "codex"]
@@ -27,11 +28,16 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+@cache  # thousands of rules may repeat one pattern
 def _withholding(pattern: str) -> str:
     if pattern.startswith(("!", "#")):
         raise ValueError(f'"{pattern}" starts with "{pattern[0]}", but there are no exceptions or comments here')
-    if "\\" in pattern or ", " in pattern:
+    if re.search(r"[\\,{\u201c\u201d]", pattern):
         raise ValueError(f'"{pattern}" would match nothing; write one pattern per item, with "/" between folders')
+    try:
+        matcher([pattern])("a")
+    except (re.error, ValueError):
+        raise ValueError(f'"{pattern}" is not a valid pattern; check its [ ]') from None
     return pattern
 
 
@@ -52,7 +58,7 @@ def _expression(pattern: str) -> str:
     try:
         if re.search(pattern, ""):
             raise ValueError("it matches empty text, so it would redact everything")
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(f"it is not a regular expression: {error}") from None
     return pattern
 

@@ -61,7 +61,7 @@ class Document:
         if not str(node.tag).startswith("tag:yaml.org"):
             self.problems.append(self.problem(place, _NO_EXCEPTIONS))
         if isinstance(node, ScalarNode):
-            return None if str(node.tag).endswith(":null") else node.value
+            return None if str(node.tag).endswith(":null") else _as_typed(node.value)
         if not isinstance(node, MappingNode):
             return [self._value(item, (*place, number)) for number, item in enumerate(node.value)]
         table: dict[str, Any] = {}
@@ -78,6 +78,12 @@ class Document:
             else:
                 table[name] = self._value(value, (*place, name))
         return merged | table
+
+
+def _as_typed(value: str) -> str:
+    """Without the curly quotes and invisible characters that a word processor or a web page adds."""
+    visible = re.sub(r"[\u200b-\u200f\u2060\ufeff\u00ad]", "", value)
+    return re.sub(r"^[\u201c\u2018\u201e](.*)[\u201d\u2019\u201c]$", r"\1", visible)
 
 
 def _syntax_problem(error: YAMLError, text: str) -> Problem:

@@ -33,7 +33,7 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
-from pipeline.workspace.withholding import withholding_for
+from pipeline.workspace.withholding import Withholding
 
 
 class Lone:
@@ -41,7 +41,7 @@ class Lone:
         self._project, self._change, self._usd = project, change, usd
         self._policy = load_policy(project, policy_file, change.head)
         apply_requirements(project, policy_file)
-        self._withholding = withholding_for(change, self._policy.never_send)
+        self._withholding = Withholding.of_change(self._policy.never_send, change)
 
     def review(self, python: str | None) -> Report:
         roles, change = reviewers(self._policy, self._project.settings.roles), self._change

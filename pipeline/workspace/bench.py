@@ -96,7 +96,7 @@ class Bench:
         hiding = None if self.settings.tests.need_withheld and not flows_back else self.withholding
         visible = tree.edited({**(overlay or {}), **dict.fromkeys(hiding.paths_in(tree) if hiding else ())})
         with throwaway_copy(
-            visible, self._extras, hiding.names if hiding else matcher(()), self.added_packages
+            visible, self._extras, hiding.hides_untracked if hiding else matcher(()), self.added_packages
         ) as copy:
             yield copy
 

@@ -34,6 +34,31 @@ def through_an_ignored_file(project):
     project.write({".git/info/exclude": ".env\n", ".env": LINES, "public.txt": LINES})
 
 
+def through_an_ignored_folder(project):
+    project.write({".git/info/exclude": "local/\n", "local/.ENV": LINES, "public.txt": LINES})
+
+
+def through_a_longer_file(project):
+    project.write({"secrets/list.txt": LINES, "public.txt": LINES + "".join(f"another line {n}\n" for n in range(99))})
+
+
+def through_a_withheld_link(project):
+    project.write({"vault/list.txt": LINES})
+    (project.root / "secrets").symlink_to("vault")
+
+
+def through_the_diff_of_a_move(project):
+    project.git("branch", "-f", "main", project.commit({"public.txt": LINES}))
+    project.write({"public.txt": None, "secrets/list.txt": LINES + "one more line\n"})
+
+
+def through_a_file_that_the_default_branch_gained(project):
+    project.git("switch", "-q", "main")
+    project.commit({"secrets/list.txt": LINES})
+    project.git("switch", "-q", "work")
+    project.write({"public.txt": LINES})
+
+
 def through_a_prompt_link(project):
     project.write({".git/private": LINES})
     (project.root / "prompts/planlock").mkdir(parents=True)
@@ -45,9 +70,7 @@ def through_the_git_config(project):
     (project.root / "public.txt").symlink_to(".git/config")
 
 
-@pytest.mark.parametrize(
-    "plant", [through_history, through_an_ignored_file, through_a_prompt_link, through_the_git_config]
-)
+@pytest.mark.parametrize("plant", [plant for name, plant in dict(globals()).items() if name.startswith("through_")])
 def test_a_change_cannot_carry_withheld_content_out(project, vendor, plant):
     project.git("switch", "-qc", "work")
     plant(project)
@@ -237,3 +260,18 @@ def test_a_proxy_and_a_ca_file_work_when_the_policy_names_them(project, vendor, 
         assert (proxy.paths[0].startswith(vendor.url), vendor.received) == (True, [])
         secure.shutdown()
         proxy.shutdown()
+
+
+def test_a_run_withholds_copies_of_ignored_files_from_tools_and_tests(project, vendor):
+    printing = CHECKS_TEXT.replace(
+        "shipping(100) == 0",
+        "shipping(100) == 0, [f.read_text() for f in __import__('pathlib').Path().glob('**/*.txt')]",
+    )
+    project.commit(
+        {".gitignore": ".env\nbuild/\n", "public.txt": LINES, "planlock.toml": "[tests]\ncarry = 'build/'\n"}
+    )
+    project.write({".env": LINES, "build/copy.txt": LINES})
+    project.planlock("trust", "--yes")
+    vendor.script["plan"] = [LOOK_EVERYWHERE, answer(plan=shop.plan(printing))]
+    assert project.report("run", TASK, "--until", "plan").code == 0
+    assert not leaked(vendor)

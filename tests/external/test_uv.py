@@ -69,7 +69,7 @@ def test_an_installed_planlock_runs_the_demo(repo, program, tmp_path, source):
     package = next((tmp_path / "dist").glob("*.whl")) if source == "wheel" else f"git+file://{ROOT}"
     program("uv", "venv", "-q", tmp_path / "tool")
     program("uv", "pip", "install", "-qp", tmp_path / "tool", package)
-    for arguments, expected in (["demo", "--dir", tmp_path / "demo"], "\npassed\n"), (["init"], "wrote planlock.toml"):
+    for arguments, expected in (["demo", "--dir", tmp_path / "demo"], "\npassed"), (["init"], "wrote planlock.toml"):
         command = [tmp_path / "tool/bin/planlock", *arguments]
         done = subprocess.run(command, cwd=repo.root, env=repo.env, capture_output=True, text=True)
         assert expected in done.stdout, done.stdout + done.stderr

@@ -208,3 +208,30 @@ def test_a_diff_never_misses_a_widening(old, new):
     )
     assert any(difference.widens for difference in differences(before, after)) >= widened
     assert differences(before, policy_of(old[::-1])) == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "remote"),
+    [
+        ("\u201cgithub.com/acme/pay\u201d", "git@github.com:acme/pay"),
+        ("github.com/acme/pay\u200b", "git@github.com:acme/pay"),
+        ("https://dev.azure.com/acme/proj/_git/pay", "git@ssh.dev.azure.com:v3/acme/proj/pay"),
+        ("https://git.acme.com/projects/PAY/repos/ledger/browse", "https://git.acme.com/scm/pay/ledger.git"),
+        ("https://ghe.acme.com/acme/pay/actions", "git@ghe.acme.com:acme/pay.git"),
+        ("https://github.com/orgs/acme/repositories", "git@github.com:acme/pay"),
+        ("https://gitlab.com/acme/payments", "git@gitlab.com:acme/payments/ledger"),
+    ],
+)
+def test_a_deny_as_people_paste_it_holds(typed, remote):
+    rules = f"repositories:\n  - repo: '*'\n    allow: openai\n  - repo: {typed}\n    deny: openai\n"
+    text = POLICY.split("repositories:")[0] + rules
+    assert (allowed([normalise(remote)], "openai", text), allowed(["github.com/other/pay"], "openai", text)) == (
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize("pattern", ["*.{key,p12}", "a.pem,b.pem", "[z-a]"])
+def test_a_pattern_that_would_withhold_nothing_is_an_error(pattern):
+    with pytest.raises(RefusedError, match="pattern"):
+        read_policy(POLICY.replace("*.pem", pattern).encode(), "policy")

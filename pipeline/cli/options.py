@@ -27,3 +27,10 @@ def change(command: Function) -> Function:
     command = click.option("--staged", is_flag=True, help="Check only what is staged.")(command)
     command = click.option("--head", metavar="REV", help="Where it ends. Default: the working tree.")(command)
     return base(command)
+
+
+def sitting(command: Function) -> Function:
+    """What `run` and `resume` both take."""
+    for option in reversed((until, yes, approve, single_maker, budget, python, policy)):
+        command = option(command)
+    return command

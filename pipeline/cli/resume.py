@@ -13,13 +13,7 @@ from pipeline.workspace.project import Project
 @click.command()
 @click.argument("run")
 @click.option("--feedback", metavar="TEXT", help="Send the run back to the planner with this comment.")
-@options.until
-@options.yes
-@options.approve
-@options.single_maker
-@options.budget
-@options.python
-@options.policy
+@options.sitting
 @options.output_format
 def resume(
     run: str,

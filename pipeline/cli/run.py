@@ -19,13 +19,7 @@ _LONGEST_TASK = 100_000
     "--tier", type=click.Choice(["standard", "hard"]), default="standard", help="hard: no mutant may survive."
 )
 @click.option("--base", default="HEAD", metavar="REV", help="The commit to start from. Default: HEAD.")
-@options.until
-@options.yes
-@options.approve
-@options.single_maker
-@options.budget
-@options.python
-@options.policy
+@options.sitting
 @options.output_format
 def run(
     task: str | None,

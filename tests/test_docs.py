@@ -1,6 +1,5 @@
 """The manual names every command and setting, its examples load, and its links lead somewhere."""
 
-import dataclasses
 import re
 from pathlib import Path
 
@@ -20,9 +19,9 @@ def test_every_command_is_listed():
 
 
 def test_every_setting_is_described():
-    sections = filter(dataclasses.is_dataclass, vars(settings).values())
+    sections = [section for section in vars(settings).values() if hasattr(section, "_fields")]
     page = (ROOT / "docs/settings.md").read_text()
-    names = [field.name for section in sections for field in dataclasses.fields(section)]
+    names = [name for section in sections for name in section._fields]
     assert [name for name in names if not re.search(rf"`{name}`|^## {name}$|^{name} =", page, re.MULTILINE)] == []
 
 

@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns every ending into one report and its exit code."""
 
+import atexit
+import os
 import signal
 import sys
 from importlib import import_module
@@ -51,11 +53,22 @@ def planlock() -> None:
 
 
 def main() -> None:
+    code = EXIT_CODES["incomplete"]
+    atexit.register(lambda: _leave(code))  # first, so that it runs after every other handler
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, signal.default_int_handler)
     report = _outcome(sys.argv[1:])
-    if not isinstance(report, Report):
-        sys.exit(report)
+    code = _show(report) if isinstance(report, Report) else report
+    sys.exit(code)
+
+
+def _leave(code: int) -> None:
+    """Without taking the interpreter apart, which is a tenth of a quick command's time."""
+    sys.stdout.flush()
+    os._exit(code)
+
+
+def _show(report: Report) -> int:
     name = _requested_format(sys.argv[1:])
     bare_error = name == "text" and report.error and report == Report(error=report.error, refused=report.refused)
     view = import_module(f"pipeline.report.{name}_view")
@@ -63,7 +76,7 @@ def main() -> None:
         click.echo(f"planlock: {report.verdict}: {view.printable(report.error)}", err=True)
     else:
         click.echo(view.render(report))
-    sys.exit(EXIT_CODES[report.verdict])
+    return EXIT_CODES[report.verdict]
 
 
 def _outcome(arguments: list[str]) -> Report | int:

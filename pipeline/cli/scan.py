@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 
 import click
@@ -17,14 +16,10 @@ from pipeline.workspace.project import Project
 @options.output_format
 def scan(base: str | None, head: str | None, staged: bool, prove: bool, python: str | None) -> Report:
     """Find tests that a change deleted, skipped or weakened."""
-    gc.freeze()  # a scan makes many small objects and few cycles, so the usual collections only cost time
-    gc.set_threshold(200_000, 5, 5)
     project = Project(Path.cwd())
     change, bench = Change.select(project.repository, base, head, staged=staged), None
     if prove:
         from pipeline.checks.bench import open_bench  # late: a plain scan needs no sandbox
 
         bench = open_bench(project, python)
-    report = scan_change(change, project.settings.scan, bench=bench)
-    gc.freeze()  # spares the last collection, at exit
-    return report
+    return scan_change(change, project.settings.scan, bench=bench)

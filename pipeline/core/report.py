@@ -1,53 +1,16 @@
 """The result of any command, and the verdict that follows from it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pipeline.core.errors import PlanlockError, RefusedError
 from pipeline.core.findings import Finding, MutantResult, NotChecked
 
+if TYPE_CHECKING:
+    from pipeline.core.run_summary import RunSummary
+
 Verdict = Literal["refused", "blocked", "incomplete", "passed", "paused"]
 EXIT_CODES: dict[Verdict, int] = {"refused": 3, "blocked": 1, "incomplete": 2, "passed": 0, "paused": 0}
-
-
-@dataclass(frozen=True)
-class CriterionResult:
-    number: int
-    text: str
-    status: Literal["met", "not met", "not checked"]
-    checks: int
-
-
-@dataclass(frozen=True)
-class RulingResult:
-    finding: str
-    raised_by: str
-    severity: str
-    title: str
-    status: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Spending:
-    calls: int = 0
-    input_tokens: int = 0
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    usd: float = 0.0
-    unpriced_calls: int = 0
-
-
-@dataclass(frozen=True)
-class RunSummary:
-    id: str
-    stage: str
-    branch: str | None
-    path: str
-    task: str
-    spending: Spending
-    criteria: tuple[CriterionResult, ...] = ()
-    rulings: tuple[RulingResult, ...] = ()
 
 
 @dataclass
@@ -62,7 +25,7 @@ class Report:
     refused: bool = False
     paused: bool = False
     judges: bool = True  # False for a command that only lists or does something, where "passed" would mislead
-    run: RunSummary | None = None
+    run: "RunSummary | None" = None
     story: str = ""  # a run's plan and rulings, for `show`
     in_full: bool = False  # a run's verdict is otherwise cut to one screen
 

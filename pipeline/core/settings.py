@@ -1,56 +1,50 @@
-"""The keys of planlock.toml. docs/settings.md describes each one."""
+"""The keys of planlock.toml. docs/settings.md describes each one. Tuples, since dataclasses are slow to define."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NewType
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, NewType
 
 Command = NewType("Command", tuple[str, ...])
 NO_COMMAND = Command(())
 
 
-@dataclass(frozen=True)
-class TestSettings:
+class TestSettings(NamedTuple):
     python: str = ""
     folder: str = ""
     args: tuple[str, ...] = ()
     command: Command = NO_COMMAND
     verify: Command = NO_COMMAND
     timeout: float = 900
-    env: dict[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     pass_env: tuple[str, ...] = ()
     carry: tuple[str, ...] = ()
     need_withheld: bool = False
 
 
-@dataclass(frozen=True)
-class SandboxSettings:
+class SandboxSettings(NamedTuple):
     ports: tuple[int, ...] = ()
     sockets: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class SetupSettings:
+class SetupSettings(NamedTuple):
     command: Command = NO_COMMAND
     pass_env: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(NamedTuple):
     command: Command
     description: str = ""
     outputs: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class RoleSettings:
+class RoleSettings(NamedTuple):
     planner: str = ""
     implementer: str = ""
     reviewers: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class ModelSettings:
+class ModelSettings(NamedTuple):
     input_usd: float | None = None
     output_usd: float | None = None
     context_tokens: int | None = None
@@ -58,8 +52,7 @@ class ModelSettings:
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     usd: float = 20
     minutes: float = 120
     rounds: int = 4
@@ -70,21 +63,19 @@ class Limits:
     mutation_seconds: float = 180
 
 
-@dataclass(frozen=True)
-class ScanSettings:
-    warn: dict[str, tuple[str, ...]] = field(default_factory=dict)  # rule -> paths where it only warns
+class ScanSettings(NamedTuple):
+    warn: Mapping[str, tuple[str, ...]] = {}  # rule -> paths where it only warns
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     protected: tuple[str, ...] = ()
     second_approval: bool = False
     secret_patterns: tuple[str, ...] = ()
-    tests: TestSettings = field(default_factory=TestSettings)
-    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
-    setup: SetupSettings = field(default_factory=SetupSettings)
-    actions: dict[str, Action] = field(default_factory=dict)
-    roles: RoleSettings = field(default_factory=RoleSettings)
-    models: dict[str, ModelSettings] = field(default_factory=dict)
-    limits: Limits = field(default_factory=Limits)
-    scan: ScanSettings = field(default_factory=ScanSettings)
+    tests: TestSettings = TestSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    setup: SetupSettings = SetupSettings()
+    actions: Mapping[str, Action] = {}
+    roles: RoleSettings = RoleSettings()
+    models: Mapping[str, ModelSettings] = {}
+    limits: Limits = Limits()
+    scan: ScanSettings = ScanSettings()

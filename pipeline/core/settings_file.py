@@ -1,9 +1,7 @@
 """Reads settings from TOML. Without pydantic, which would double the start-up time of `scan`."""
 
-import dataclasses
 import re
-import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import UnionType
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
@@ -63,10 +61,10 @@ def _convert(value: Any, kind: Any, key: str) -> Any:
         return value if value in arguments else _reject(key, f"one of {', '.join(arguments)}", value)
     if origin is tuple:
         return tuple(_convert(item, arguments[0], key) for item in (value if isinstance(value, list) else [value]))
-    if origin is dict or dataclasses.is_dataclass(kind):
+    if origin is Mapping or hasattr(kind, "_fields"):
         if not isinstance(value, dict):
             _reject(key, "a table", value)
-        if origin is dict:
+        if origin is Mapping:
             return {name: _convert(item, arguments[1], f"{key}.{name}") for name, item in value.items()}
         return _section(value, kind, key)
     if type(value) is not kind and (kind, type(value)) != (float, int):
@@ -78,21 +76,23 @@ def _convert(value: Any, kind: Any, key: str) -> Any:
 
 def _section(table: dict[str, Any], kind: Any, key: str) -> Any:
     prefix = f"{key}." if key else ""
-    fields = {field.name: field for field in dataclasses.fields(kind)}
+    fields = kind.__annotations__
     values = {}
     for written, value in table.items():
         name = written.replace("-", "_")
         if name not in fields:
             hint = did_you_mean(name, fields) or f"; the keys here are {', '.join(fields)}"
             raise ValueError(f"unknown key {prefix}{written}{hint}")
-        values[name] = _convert(value, fields[name].type, prefix + name)
-    for name, field in fields.items():
-        if name not in values and field.default is field.default_factory is dataclasses.MISSING:
+        values[name] = _convert(value, fields[name], prefix + name)
+    for name in fields:
+        if name not in values and name not in kind._field_defaults:
             raise ValueError(f"{prefix}{name} is missing")
     return kind(**values)
 
 
 def _command(value: Any, key: str) -> tuple[str, ...]:
+    import shlex
+
     words: tuple[str, ...] = _convert(shlex.split(value) if isinstance(value, str) else value, tuple[str, ...], key)
     if operators := _SHELL_OPERATORS.intersection(words):
         raise ValueError(f'{key} uses {min(operators)}, but no shell runs it; write ["sh", "-c", "..."]')

@@ -1,6 +1,5 @@
 """What the policies require even of commands that send nothing, and so need none."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from pipeline.core import layout
@@ -28,8 +27,7 @@ def apply_requirements(project: Project, named: Path | None = None) -> None:
     required, settings = policy.requirements, project.settings
     if required.no_sandbox_exceptions and (asked := sandbox_exceptions(settings)):
         raise RefusedError(f"the policy allows no sandbox exceptions, but the settings ask to {listing(asked)}")
-    project.settings = replace(
-        settings,
+    project.settings = settings._replace(
         protected=tuple(dict.fromkeys([*settings.protected, *required.protected])),
         secret_patterns=tuple(dict.fromkeys([*settings.secret_patterns, *policy.secret_patterns])),
         second_approval=settings.second_approval or required.second_approval,

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
-from pipeline.core.report import Spending
+from pipeline.core.run_summary import Spending
 from pipeline.record.journal import Event, Journal, append_durably
 
 _LEDGER_KINDS = ("send", "reply", "failure")

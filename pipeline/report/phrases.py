@@ -1,10 +1,14 @@
 """Wording that the text and Markdown views share."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from pipeline.core.findings import Finding, MutantResult
-from pipeline.core.report import Report, Spending
+from pipeline.core.report import Report
 from pipeline.core.text import count
+
+if TYPE_CHECKING:
+    from pipeline.core.run_summary import Spending
 
 
 def level(finding: Finding) -> str:
@@ -57,7 +61,7 @@ def _shared_start(left: str, right: str) -> int:
     return next((at for at, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
 
 
-def spent(spending: Spending) -> str:
+def spent(spending: "Spending") -> str:
     unpriced = f" plus {count(spending.unpriced_calls, 'unpriced call')}" if spending.unpriced_calls else ""
     cached = f" ({spending.cached_tokens:,} cached)" if spending.cached_tokens else ""
     tokens = f"{spending.input_tokens:,} tokens in{cached}, {spending.output_tokens:,} out"

@@ -1,13 +1,17 @@
 """A report for a terminal: compiler-style findings, then the verdict and the next command."""
 
 import re
+from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.core.findings import Finding
-from pipeline.core.report import Report, RunSummary
+from pipeline.core.report import Report
 from pipeline.core.text import one_line
 from pipeline.report import phrases
+
+if TYPE_CHECKING:
+    from pipeline.core.run_summary import RunSummary
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"passed": "green", "paused": "cyan", "incomplete": "yellow", "warning": "yellow", "explained": "cyan"}
@@ -52,7 +56,7 @@ def finding_lines(finding: Finding) -> list[str]:
     return [first, *(f"  {printable(line)}" for line in details)]
 
 
-def _run_lines(report: Report, run: RunSummary) -> list[str]:
+def _run_lines(report: Report, run: "RunSummary") -> list[str]:
     lines = [one_line(f"Run {run.id}: {run.task}", _WIDTH)]
     met = sum(criterion.status == "met" for criterion in run.criteria)
     criteria = [

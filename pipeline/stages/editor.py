@@ -48,7 +48,7 @@ class Editor:
         self.touched: set[str] = set()
         settings = run.project.settings
         verify = {"verify": Action(settings.tests.verify, "The project's own check, which must pass.")}
-        self.actions = (verify if settings.tests.verify else {}) | settings.actions
+        self.actions = (verify if settings.tests.verify else {}) | dict(settings.actions)
         commits = history.lock_commits(Change.between(run.repository, run.state.base, run.state.tip))
         self._locks = [found.lock for found in history.in_force(commits)]
         self.locked_files = sorted({path for lock in self._locks for path in lock.covered})

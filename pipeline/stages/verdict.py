@@ -5,7 +5,8 @@ import shlex
 from pipeline.checks.concerns import Concern
 from pipeline.checks.mutating.findings import ranked, survivor_findings
 from pipeline.core.findings import Finding, NotChecked
-from pipeline.core.report import CriterionResult, Report, RulingResult, RunSummary
+from pipeline.core.report import Report
+from pipeline.core.run_summary import CriterionResult, RulingResult, RunSummary
 from pipeline.record.ledger import spending
 from pipeline.record.runs import Record
 from pipeline.stages.plan_format import checks_of

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -141,7 +141,7 @@ class Bench:
         built = [root / path for path in self._extras.files + self._extras.node_modules]
         stamps = [(str(file), file.lstat().st_mtime_ns) for file in (*built, *sorted(runners.INSIDE.glob("*.py")))]
         python = [str(self.interpreter.executable), self.interpreter.version, self.interpreter.distributions]
-        settings = [asdict(self.settings.tests), asdict(self.settings.sandbox), self._passed_variables]
+        settings = [self.settings.tests, self.settings.sandbox, self._passed_variables]
         added = sorted(path.name for path in self.added_packages.iterdir()) if self.added_packages else []
         withheld = self.withholding.patterns if self.withholding else None
         return digest([stamps, python, self._own_code, self.folder, added, settings, self.sandbox.name, withheld])

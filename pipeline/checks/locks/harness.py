@@ -5,7 +5,6 @@ import configparser
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 
 from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
@@ -38,7 +37,7 @@ def settings_digests(tree: Tree, check_files: list[str]) -> dict[str, str]:
 def own_settings_digest(settings: Settings) -> str:
     tests = settings.tests
     return digest(
-        [tests.command, tests.folder, tests.need_withheld, tests.args, tests.verify, tests.env, asdict(settings.scan)]
+        [tests.command, tests.folder, tests.need_withheld, tests.args, tests.verify, tests.env, settings.scan._asdict()]
     )[:16]
 
 

@@ -1,7 +1,9 @@
 """mutmut's operators: the one home of mutmut and libcst."""
 
+import dataclasses
 import runpy
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,31 @@ def _load_table() -> list[tuple[type, str, Callable[[Any], Iterable[cst.CSTNode]
     """By path, since importing the package would also load mutmut's own runner and settings."""
     package = find_spec("mutmut")
     assert package and package.origin
-    return list(runpy.run_path(str(Path(package.origin).parent / "mutation" / "mutators.py"))["mutation_operators"])
+    plain = dataclasses.dataclass
+    dataclasses.dataclass = _deferring_matchers(plain)
+    try:
+        return list(runpy.run_path(str(Path(package.origin).parent / "mutation" / "mutators.py"))["mutation_operators"])
+    finally:
+        dataclasses.dataclass = plain
+
+
+def _deferring_matchers(plain: Any) -> Any:
+    """libcst spends half its import on making 170 matchers into dataclasses. Each now becomes one on its first use."""
+
+    def dataclass(kind: Any = None, /, **options: Any) -> Any:
+        if kind is None:
+            return partial(dataclass, **options)
+        if kind.__module__ != "libcst.matchers":
+            return plain(kind, **options)
+
+        def first_use(self: Any, *arguments: Any, **named: Any) -> None:
+            del kind.__init__
+            plain(kind, **options).__init__(self, *arguments, **named)
+
+        kind.__init__ = first_use
+        return kind
+
+    return dataclass
 
 
 _OPERATORS = _load_table()

@@ -151,12 +151,12 @@ class Worker:
 
     def _receive(self, patience: float) -> dict[str, Any]:
         assert self._process.stdout
-        pipe, received = self._process.stdout.fileno(), b""
+        pipe, received = self._process.stdout.fileno(), bytearray()
         give_up = time.monotonic() + patience
         while not received.endswith(b"\n"):
             self._launch.bench.time_left()
             if select.select([pipe], [], [], 0.2)[0]:
-                received += (chunk := os.read(pipe, 1 << 20))
+                received += (chunk := os.read(pipe, 1 << 16))
                 if not chunk:
                     raise WorkerLost
             elif time.monotonic() > give_up:

@@ -1,6 +1,6 @@
 """A mutation worker. It collects the tests once, and then forks a trial for each line of JSON that it is sent.
 
-A trial of code that ran during import needs a new import, so it is forked from a copy of this process made before any.
+A trial of code that ran during import needs a new import, so it is forked from a checkpoint on the way there.
 """
 
 from __future__ import annotations
@@ -12,134 +12,127 @@ import os
 import sys
 import threading
 from collections.abc import Generator
-from functools import partial
-from types import CodeType
+from functools import cache
+from types import CodeType, FunctionType
 from typing import IO, Any
 
 import pytest
-from planlock_launch import ROOT, Steady, enter_project, limit_memory, read_request
+from planlock_checkpoint import Checkpoint, send
+from planlock_launch import Steady, enter_project, read_request
 from planlock_probes import Probes
+from planlock_protocol import LeanProtocol
 from planlock_room import Room
 from planlock_state import StateWatch
 from planlock_swap import LiveCode
-from planlock_trial import Trial
+from planlock_trial import Trial, notice_seeding
 from planlock_watch import inside
 
 _QUICK = ["--assert=plain", "--tb=no"]
-_REPORTERS = ("terminalreporter", "lfplugin", "terminalprogress")
 _SMALL_PROJECT = 400  # files
 
 
-class Session(Steady):
-    def __init__(self) -> None:
+class Worker(Steady, LeanProtocol):
+    def __init__(self, request: dict[str, Any], orders: IO[str], replies: IO[str]) -> None:
         super().__init__(maxfail=0, benchmark_disable=True)
-        self.trial: Trial | None = None
+        self.request, self.orders, self.replies = request, orders, replies
+        self.probes = Probes(self.root, request["lines"])
+        self.checkpoint = Checkpoint(self.root, [orders, replies])
+        self.trial: Trial | None = None  # set only in a trial's own process
+        self.watch: StateWatch | None = None
         self.broken: list[str] = []
+
+    def offer_checkpoint(self) -> None:
+        """The later it lies, the less a new import has to repeat. A fork would lose any other thread."""
+        if not self.trial and self.probes.are_untouched() and threading.active_count() == 1:
+            self.trial = self.checkpoint.move_here()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        if isinstance(collector, pytest.File) and self.trial and not self.trial.wants(self.id_of(collector.nodeid)):
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        if type(collector).__name__ == "DoctestModule":  # it reads the source to number the examples' lines
+            collector.collect = self.probes.excusing_reads(lambda plain=collector.collect: list(plain()))
+
+    def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: object) -> list[Any] | None:
+        if self.trial and inspect.isfunction(obj) and collector.istestfunction(obj, name):
+            return None if self.trial.wants(self.id_of(f"{collector.nodeid}::{name}")) else []
+        return None
 
     def pytest_collectreport(self, report: Any) -> None:
         self.broken += [report.nodeid] if report.failed else []
 
-    def pytest_collection_finish(self, session: Any) -> None:
-        """Nobody reads pytest's own progress, and writing it slows quick tests."""
-        plugins = session.config.pluginmanager
-        for hook in (
-            plugins.hook.pytest_runtest_logstart,
-            plugins.hook.pytest_runtest_logreport,
-            plugins.hook.pytest_runtest_logfinish,
-        ):
-            for plugin in (i.plugin for i in hook.get_hookimpls() if i.plugin_name in _REPORTERS):
-                hook._remove_plugin(plugin)
+    def pytest_sessionstart(self, session: Any) -> None:
+        """Hypothesis reads every module of the project, for constants to try."""
+        for hook in session.config.hook.pytest_collection_modifyitems.get_hookimpls():
+            if hook.plugin_name == "hypothesispytest" and inspect.isfunction(hook.function):
+                hook.function = self.probes.excusing_reads(hook.function)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self.trial:
             self.trial.note(report)
 
-
-class Cold(Session):
-    """Imports the project anew, as it is on disk."""
-
-    def __init__(self, trial: Trial) -> None:
-        super().__init__()
-        self.trial = trial
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> None:
-        assert self.trial
-        order = self.trial.order
-        gc.freeze()
-        gc.enable()
-        if not self.broken:
-            # By function, since a mutant can change the ids of rows.
-            wanted, unwanted = {test.split("[")[0] for test in order["tests"] or ()}, set(order["set_aside"])
-            tests = [(self.id_of(item.nodeid), item) for item in session.items]
-            chosen = [(t, item) for t, item in tests if (not wanted or t.split("[")[0] in wanted) and t not in unwanted]
-            self.trial.run(chosen, None)
-
-
-class Warm(Session):
-    def __init__(
-        self, request: dict[str, Any], orders: IO[str], replies: IO[str], cold: tuple[IO[str], IO[str]]
-    ) -> None:
-        super().__init__()
-        self.request, self.orders, self.replies, self.cold = request, orders, replies, cold
-        self.probes = Probes(self.root, request["lines"])
-        self.watch: StateWatch | None = None
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
-        outcome = yield
-        if self.trial and self.trial.watch and self._is_shared(fixturedef) and outcome.excinfo is None:
-            self.trial.watch.follow(outcome.get_result())
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: Any) -> None:
+        self.offer_checkpoint()
         self.probes.end_of_imports()
+        if self.trial:
+            self._run_as_imported(self.trial, session)
         own, known = [self.id_of(item.nodeid) for item in session.items], self.request["ids"]
         # A row's id can hold a time or an address, so every worker goes by the first one's.
-        agree = [test.split("[")[0] for test in own] == [test.split("[")[0] for test in known]
+        agree = known and [test.split("[")[0] for test in own] == [test.split("[")[0] for test in known]
         self.items = dict(zip(known if agree else own, session.items, strict=True))
         self.live = LiveCode(list(self.probes.originals))
         self.files = Room(self.room)
-        gc.freeze()
-        gc.enable()
-        _send(self.replies, self._collection(session))
+        _settle_memory()
+        send(self.replies, self._collection(session))
         for line in self.orders:
-            _send(self.replies, self._try(json.loads(line)))
-        self.cold[1].close()
-        os.waitpid(self.request["helper"], 0)
+            send(self.replies, self._try(json.loads(line)))
+        self.checkpoint.close()
         os._exit(0)
 
     def _collection(self, session: Any) -> dict[str, Any]:
-        names = set(self.request["names"])
+        names = frozenset(self.request["names"])
         return {
             "tests": list(self.items),
             "sound": not self.broken and len(self.items) == len(session.items) and self.probes.sees_reads,
             # A fork has none of its parent's threads, and on macOS system libraries forbid one.
             "can_fork": threading.active_count() == 1 and sys.platform != "darwin",
-            "naming": [test for test, item in self.items.items() if _mentions(getattr(item, "function", None), names)],
+            "naming": [test for test, item in self.items.items() if _mentions(_code_of(item), names)],
             "fixtures": self._shared_fixtures(),
             "probes": self.probes.names,
             "at_import": {probe: sorted(files) for probe, files in self.probes.at_import.items()},
         }
 
     def _is_shared(self, fixture: Any) -> bool:
+        if fixture.scope == "function":
+            return False
         file = getattr(getattr(fixture.func, "__code__", None), "co_filename", None)
-        return fixture.scope != "function" and bool(fixture.baseid or inside(self.root, file))
+        return bool(fixture.baseid or inside(self.root, file))
 
     def _shared_fixtures(self) -> list[list[str]]:
         """The tests that use each of the project's fixtures that outlives a test."""
         users: dict[object, list[str]] = {}
+        shared: dict[int, list[Any]] = {}  # a function's rows have one list of fixtures between them
         for test, item in self.items.items():
-            for fixtures in item._fixtureinfo.name2fixturedefs.values() if hasattr(item, "_fixtureinfo") else ():
-                for fixture in filter(self._is_shared, fixtures):
-                    owner = {"class": item.parent, "module": item.path}.get(fixture.scope)
-                    users.setdefault((fixture, owner), []).append(test)
+            if (needs := getattr(item, "_fixtureinfo", None)) and id(needs) not in shared:
+                shared[id(needs)] = [
+                    f for named in needs.name2fixturedefs.values() for f in named if self._is_shared(f)
+                ]
+            for fixture in shared.get(id(needs), ()):
+                owner = {"class": item.parent, "module": item.path}.get(fixture.scope)
+                users.setdefault((fixture, owner), []).append(test)
         return list(users.values())
 
     def _try(self, order: dict[str, Any]) -> dict[str, Any]:
         mutant = order["mutant"]
         file = os.path.join(self.root, mutant["path"]) if mutant else ""
+        swaps = self.live.replacements(file, *mutant["definitions"]) if mutant and not order["cold"] else []
+        if swaps is None:
+            return {"ran": [], "opened": [], "wrote": False, "bound_port": False, "needs_import": True}
         if mutant:
             original = self.probes.originals[file]
             self.files.overwrite(
@@ -148,83 +141,78 @@ class Warm(Session):
         if order["watch_after"] and not self.watch:
             self.watch = StateWatch(self.root, self.files)
         if order["cold"]:
-            _send(self.cold[1], {**order, "preload": [name for name in sys.modules if name in sys.stdlib_module_names]})
-            result: dict[str, Any] = json.loads(self.cold[0].readline())
+            result = self.checkpoint.run(order)
         else:
-            self.trial = trial = Trial(order, self.root)
-            result = trial.in_a_fork(lambda: self._in_the_fork(trial, file))
+            trial = Trial(order, self.root)
+            if trial.is_the_fork():
+                self._run_swapped(trial, swaps)
+            result = trial.outcome()
         if result["wrote"] or len(self.files.clean) < _SMALL_PROJECT:
             result["spoiled"] = not self.files.tidy()
         if mutant and not result.get("spoiled"):
             self.files.overwrite(file, self.probes.originals[file])
         return result
 
-    def _in_the_fork(self, trial: Trial, file: str) -> None:
-        order = trial.order
-        if order["mutant"] and not self.live.swap(file, *order["mutant"]["definitions"]):
-            trial.finish(needs_import=True)
+    def _run_swapped(self, trial: Trial, swaps: list[tuple[FunctionType, CodeType]]) -> None:
+        self.trial, order = trial, trial.order
+        for function, code in swaps:
+            function.__code__ = code
         if order["watch_after"] and self.watch:
             trial.watch = self.watch
             self.watch.begin()
-        if order["memory"]:
-            limit_memory(order["memory"])
         self.probes.take()
         trial.run([(test, self.items[test]) for test in order["tests"]], self.probes)
 
+    def _run_as_imported(self, trial: Trial, session: Any) -> None:
+        if self.broken:
+            os._exit(1)
+        _settle_memory()
+        unwanted = set(trial.order["set_aside"])
+        tests = [(self.id_of(item.nodeid), item) for item in session.items]
+        trial.run([(test, item) for test, item in tests if test not in unwanted and trial.wants(test)])
 
-def _mentions(function: object, names: set[str]) -> bool:
-    pending = [getattr(inspect.unwrap(function) if callable(function) else None, "__code__", None)]
-    while pending:
-        if isinstance(code := pending.pop(), CodeType):
-            if not names.isdisjoint(code.co_names):
-                return True
-            pending += code.co_consts
-    return False
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        outcome = yield
+        if self.trial and self.trial.watch and self._is_shared(fixturedef) and outcome.excinfo is None:
+            self.trial.watch.follow(outcome.get_result())
 
 
-def _send(stream: IO[str], message: dict[str, Any]) -> None:
-    stream.write(json.dumps(message) + "\n")
-    stream.flush()
+def _settle_memory() -> None:
+    gc.freeze()
+    gc.enable()
 
 
-def _serve_cold_trials(arguments: list[str], orders: IO[str], replies: IO[str]) -> None:
-    def work(trial: Trial) -> None:
-        trial.allow("", trial.order["start_limit"])
-        if trial.order["memory"]:
-            limit_memory(trial.order["memory"])
-        enter_project()
-        files = dict.fromkeys(test.split("::")[0] for test in trial.order["tests"] or ())
-        Cold(trial).run_pytest(arguments, files)
+def _code_of(item: Any) -> object:
+    function = getattr(item, "function", None)
+    return getattr(inspect.unwrap(function) if callable(function) else None, "__code__", None)
 
-    for order in map(json.loads, orders):
-        for name in order["preload"]:
-            __import__(name)
-        trial = Trial(order, ROOT)
-        _send(replies, trial.in_a_fork(partial(work, trial)))
-    os._exit(0)
+
+@cache
+def _mentions(code: object, names: frozenset[str]) -> bool:
+    if not isinstance(code, CodeType):
+        return False
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return not names.isdisjoint(code.co_names) or any(_mentions(each, names) for each in inner)
 
 
 def main() -> None:
     gc.disable()  # until the tests are collected: nearly all that is made before then stays
     request = read_request()
-    arguments = [*request["args"], *_QUICK]
     orders, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     silence = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(silence, descriptor)
-    (their_orders, our_orders), (our_replies, their_replies) = os.pipe(), os.pipe()
-    request["helper"] = os.fork()
-    if request["helper"] == 0:
-        for unused in (our_orders, orders.fileno(), replies.fileno()):
-            os.close(unused)
-        _serve_cold_trials(arguments, os.fdopen(their_orders), os.fdopen(their_replies, "w"))
-    os.close(their_replies)
-    warm = Warm(request, orders, replies, (os.fdopen(our_replies), os.fdopen(our_orders, "w")))
-    warm.probes.install()
-    warm.probes.watch_imports()
-    enter_project()
-    warm.run_pytest(arguments)
-    os._exit(1)
+    try:
+        worker = Worker(request, orders, replies)
+        worker.probes.install()
+        worker.probes.watch_imports(worker.offer_checkpoint)
+        notice_seeding()
+        worker.offer_checkpoint()
+        enter_project()
+        worker.run_pytest([*request["args"], *_QUICK])
+    finally:
+        os._exit(1)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import builtins
 import mmap
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader
 from importlib.util import cache_from_source
 from typing import Any
@@ -38,6 +38,7 @@ class Probes:
             self._add_probes(tree, path, set(lines), everywhere=True)
             self.read_probes[file] = self._new(path, "read", 0)
             os.makedirs(cache_from_source(file), exist_ok=True)  # a folder in its place: no bytecode is ever cached
+        self.file_names = {os.path.basename(file) for file in self.originals}
         self.hits = mmap.mmap(-1, len(self.names))
         self.blank = bytes(len(self.names))
         self.sees_reads = all(map(self._shows_reads, self.originals))
@@ -47,13 +48,11 @@ class Probes:
         plain = SourceFileLoader.source_to_code
 
         def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> Any:
-            file = os.path.realpath(path) if os.path.basename(path) in names else ""
-            if self.originals.get(file) != data:
+            if self.originals.get(file := self._ours(path)) != data:
                 return plain(loader, data, path, *more, **options)
             _forget_read(file)
             return compile(self.trees[file], path, "exec", dont_inherit=True)
 
-        names = {os.path.basename(file) for file in self.originals}
         SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment]
 
     def take(self) -> list[int]:
@@ -67,12 +66,14 @@ class Probes:
         self.hits[:] = self.blank
         return [probe for probe, hit in enumerate(reached) if hit]
 
-    def watch_imports(self) -> None:
+    def watch_imports(self, before_one_of_ours: Callable[[], None]) -> None:
         self.importing = [""]
         plain = SourceFileLoader.exec_module
 
         def exec_module(loader: Any, module: Any) -> None:
             self._credit_import()
+            if self._ours(loader.path):
+                before_one_of_ours()
             self.importing.append(inside(self.root, loader.path) or "")
             try:
                 plain(loader, module)
@@ -82,9 +83,31 @@ class Probes:
 
         SourceFileLoader.exec_module = exec_module  # type: ignore[assignment]
 
+    def are_untouched(self) -> bool:
+        """Whether nothing has yet run or read any of the files."""
+        self._credit_import()
+        return not self.at_import
+
+    def excusing_reads(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """For a tool that reads source without running it. What it imports still counts."""
+
+        def excused(*arguments: Any) -> Any:
+            self._credit_import()
+            try:
+                return function(*arguments)
+            finally:
+                for file in self.originals:
+                    _forget_read(file)
+
+        return excused
+
     def end_of_imports(self) -> None:
         self._credit_import()
         del SourceFileLoader.exec_module
+
+    def _ours(self, path: str) -> str:
+        file = os.path.realpath(path) if os.path.basename(path) in self.file_names else ""
+        return file if file in self.originals else ""
 
     def _credit_import(self) -> None:
         for probe in self.take():

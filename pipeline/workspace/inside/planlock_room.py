@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import stat
 from contextlib import suppress
 from hashlib import sha1
 
 _NOISE = (".hypothesis", ".pytest_cache", ".benchmarks", "pytest-of-")
 _RANDOM_NAME = re.compile(r"/tmp[a-z0-9_]{8}")
+_MOST_KEPT, _MOST_KEPT_FILES = 8 * 2**20, 1000
 
 
 class Room:
@@ -17,10 +19,12 @@ class Room:
         self.folder = folder
         self.clean: dict[str, tuple[int, int] | None] = {}
         self.clean = self._survey()
+        self.kept = self._keep_data_files()
 
     def overwrite(self, file: str, content: bytes) -> None:
-        with open(file, "wb") as source:
+        with open(file, "r+b") as source:  # emptying it first would make some file systems flush it
             source.write(content)
+            source.truncate()
         stamp = os.stat(file)
         os.utime(file, ns=(0, stamp.st_mtime_ns))
         self.clean[file] = stamp.st_mtime_ns, stamp.st_size
@@ -38,14 +42,33 @@ class Room:
         )
 
     def tidy(self) -> bool:
-        """Remove what is new. False if that does not make it as it was."""
+        """Remove what is new, and put back what was rewritten. False if that does not make it as it was."""
         now = self._survey()
         for path in now.keys() - self.clean.keys():
             with suppress(OSError):
                 shutil.rmtree(path) if now[path] is None else os.unlink(path)
             if os.path.lexists(path):
                 return False
-        return self.clean.items() <= now.items()
+        return all(self._restore(path) for path, _ in self.clean.items() - now.items())
+
+    def _keep_data_files(self) -> dict[str, tuple[bytes, int]]:
+        """The content and mode of the smallest. A test that rewrites one would otherwise cost a new worker."""
+        kept, room = {}, _MOST_KEPT
+        files = sorted((stamp[1], path) for path, stamp in self.clean.items() if stamp and not path.endswith(".py"))
+        for size, path in files[:_MOST_KEPT_FILES]:
+            if (room := room - size) >= 0 and stat.S_ISREG(mode := os.lstat(path).st_mode):
+                with suppress(OSError), open(path, "rb") as file:
+                    kept[path] = file.read(), mode
+        return kept
+
+    def _restore(self, path: str) -> bool:
+        with suppress(OSError):
+            if path in self.kept and (stamp := self.clean[path]) and os.lstat(path).st_mode == self.kept[path][1]:
+                with open(path, "wb") as file:
+                    file.write(self.kept[path][0])
+                os.utime(path, ns=(stamp[0], stamp[0]))
+                return True
+        return False
 
     def _survey(self) -> dict[str, tuple[int, int] | None]:
         """Every path with its time and size, or None for a folder. A new folder's content is not listed."""

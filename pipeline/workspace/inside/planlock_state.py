@@ -37,7 +37,7 @@ class StateWatch:
         self.watched: list[Any] = []
         self.sealed: list[Any] = []  # such as arrays, whose content the collector cannot see
         self.modules: dict[str, Any] = {}
-        self.foreign = {id(random.seed.__self__)}  # type: ignore[attr-defined]  # every fork seeds it anew
+        self.foreign = {id(random.random.__self__)}  # type: ignore[attr-defined]  # every fork seeds it anew
         self.seen: list[list[Any]] = []
         self.trail = sha1()
         self._take_in_modules()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 from collections import Counter
+from functools import lru_cache
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
@@ -19,6 +20,7 @@ class LiveCode:
         self.functions: dict[tuple[str, str, int], list[FunctionType]] = {}
         self.running: set[tuple[str, str, int]] = set()
         names = {os.path.basename(file) for file in files}
+        gc.unfreeze()  # what a project has frozen would not be listed
         for thing in gc.get_objects():
             kind = type(thing)
             code = thing.__code__ if kind is FunctionType else kind in _RUNNING and getattr(thing, _RUNNING[kind])
@@ -26,28 +28,32 @@ class LiveCode:
                 key = os.path.realpath(code.co_filename), code.co_name, code.co_firstlineno
                 self.functions.setdefault(key, []).append(thing) if kind is FunctionType else self.running.add(key)
 
-    def swap(self, file: str, original: str, mutated: str) -> bool:
-        """Each text is the one definition, on its own lines. False if only a new import would do."""
-        before, after = _codes(_compiled(original, file)), _codes(_compiled(mutated, file))
+    def replacements(self, file: str, original: str, mutated: str) -> list[tuple[FunctionType, CodeType]] | None:
+        """Each text is the one definition, on its own lines. None if only a new import would do."""
+        try:
+            before, after = _codes_in(original, file), _codes_in(mutated, file)
+        except (SyntaxError, Warning):
+            return None
+        pairs = []
         keys = Counter((file, code.co_name, code.co_firstlineno) for code in before.values())
         for place, code in before.items():
             key = file, code.co_name, code.co_firstlineno
             # A lambda that is gone, or shares its line, leaves no way to tell which became which.
             is_unclear = keys[key] > 1 or place not in after or (code.co_name[0] == "<" and len(before) != len(after))
             if key in self.running or (key in self.functions and is_unclear):
-                return False
+                return None
             for function in self.functions.get(key, ()):
                 live = function.__code__
                 # Other variables mean that an import hook or a decorator rewrote it.
                 if live.co_freevars != after[place].co_freevars or live.co_varnames != code.co_varnames:
-                    return False
-                function.__code__ = after[place]
-        return True
+                    return None
+                pairs.append((function, after[place]))
+        return pairs
 
 
-def _compiled(text: str, file: str) -> CodeType:
-    code: CodeType = compile(text, file, "exec", dont_inherit=True)
-    return code
+@lru_cache(maxsize=8)
+def _codes_in(text: str, file: str) -> dict[_Place, CodeType]:
+    return _codes(compile(text, file, "exec", dont_inherit=True))
 
 
 def _codes(parent: CodeType, above: _Place = ()) -> dict[_Place, CodeType]:

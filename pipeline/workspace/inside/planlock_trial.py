@@ -8,19 +8,18 @@ import os
 import random
 import select
 import signal
-import struct
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
-from planlock_launch import peak_memory
+from planlock_launch import limit_memory, peak_memory
 from planlock_probes import Probes
 from planlock_state import StateWatch
 from planlock_watch import inside
 
-_BOARD = struct.Struct("d2000s")  # when the present test is overdue, and its id
+_LONGEST_ID = 2000
 _SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "sqlite3.connect"}
 _WRITES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "os.link", "os.truncate", *_SPAWNS}
 _EVENTS = {"open", "socket.bind", *_WRITES}
@@ -29,59 +28,94 @@ _IDLE_SECONDS = 5
 _clock = [time.monotonic]
 _write, _exit, _getpid, _set_timer = os.write, os._exit, os.getpid, signal.setitimer
 _dumps, _random_state = json.JSONEncoder().encode, random.getstate
+_seeds: list[object] = [None]
+
+
+def notice_seeding() -> None:
+    plain = random.seed
+
+    def seed(a: Any = None, version: int = 2) -> None:
+        _seeds[0] = a
+        plain(a, version)
+
+    random.seed = seed
+
+
+def fork() -> int:
+    """Python seeds `random` anew in every fork, which is right unless the project has chosen a seed."""
+    dice = _random_state()
+    if (child := os.fork()) == 0 and _seeds[0] is not None:
+        random.setstate(dice)
+    return child
 
 
 class Trial:
     def __init__(self, order: dict[str, Any], root: str) -> None:
         self.order = order
         self.root, self.folder = root, os.getcwd()
-        self.board = mmap.mmap(-1, _BOARD.size)
+        # Shared with the watcher. The deadline is one word, so that it is never seen half written.
+        self.deadline, self.present_test = memoryview(mmap.mmap(-1, 8)).cast("d"), mmap.mmap(-1, _LONGEST_ID + 1)
         self.status = ""
         self.writes = 0
         self.watch: StateWatch | None = None
         self.result: dict[str, Any] = {"ran": [], "opened": [], "bound_port": False}
 
-    def in_a_fork(self, work: Callable[[], None]) -> dict[str, Any]:
-        reading, self.reporting = os.pipe()
+    def is_the_fork(self) -> bool:
+        """It returns twice: True in the trial's own process, and False in the one that must ask for the outcome."""
+        self.reading, self.reporting = os.pipe()
         self.allow("", self.order["start_limit"], arm=False)
-        if (child := os.fork()) == 0:
-            try:
-                os.setpgid(0, 0)
-                self.process = _getpid()
-                sys.addaudithook(self._audit)
-                work()
-            finally:
-                _exit(1)
-        os.close(self.reporting)
-        received, overdue = self._receive(reading, child)
-        os.close(reading)
+        if child := fork():
+            self.process = child
+            os.close(self.reporting)
+            return False
+        os.setpgid(0, 0)
+        self.process = _getpid()
+        sys.addaudithook(self._audit)
+        self.allow("", self.order["start_limit"])
+        if self.order["memory"]:
+            limit_memory(self.order["memory"])
+        return True
+
+    def outcome(self) -> dict[str, Any]:
+        received, overdue = self._receive()
+        os.close(self.reading)
         with suppress(OSError):
-            os.kill(child, signal.SIGKILL)
-            os.killpg(child, signal.SIGKILL)
-        spent = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGPROF
+            os.kill(self.process, signal.SIGKILL)
+            os.killpg(self.process, signal.SIGKILL)
+        spent = os.waitstatus_to_exitcode(os.waitpid(self.process, 0)[1]) == -signal.SIGPROF
         if received.endswith(b"\n"):
             return dict(json.loads(received))
-        test = _BOARD.unpack(self.board)[1].rstrip(b"\0").decode(errors="replace")
+        test = self.present_test[:].partition(b"\0")[0].decode(errors="replace")
         return {**self.result, "wrote": True, "died_in": test, "timed_out": overdue or spent}
 
-    def _receive(self, pipe: int, child: int) -> tuple[bytes, bool]:
-        received = b""
+    def _receive(self) -> tuple[bytearray, bool]:
+        received = bytearray()
         while not received.endswith(b"\n"):
-            if select.select([pipe], [], [], 0.05)[0]:
-                if not (chunk := os.read(pipe, 1 << 20)):
+            if select.select([self.reading], [], [], 0.05)[0]:
+                if not (chunk := os.read(self.reading, 1 << 16)):
                     break
                 received += chunk
-            elif _clock[0]() > _BOARD.unpack(self.board)[0]:
-                return b"", True
+            elif _clock[0]() > self.deadline[0]:
+                return bytearray(), True
         return received, False
+
+    def wants(self, node: str) -> bool:
+        """A file or a test, on a new import. By function, since a mutant can change the ids of rows."""
+        return self.order["tests"] is None or node.split("[")[0] in self._wanted
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        return {name for test in self.order["tests"] for name in (test.split("[")[0], test.split("::")[0])}
 
     def allow(self, test: str, seconds: float, arm: bool = True) -> None:
         """A loop is stopped by processor time, which a busy machine does not inflate; a wait, by the clock."""
-        _BOARD.pack_into(self.board, 0, _clock[0]() + 2 * seconds + _IDLE_SECONDS, test.encode(errors="replace"))
+        self.deadline[0] = _clock[0]() + 2 * seconds + _IDLE_SECONDS
+        name = test.encode(errors="replace")[:_LONGEST_ID] + b"\0"
+        self.present_test[: len(name)] = name
         if arm:
             _set_timer(signal.ITIMER_PROF, seconds)
 
-    def run(self, tests: list[tuple[str, Any]], probes: Probes | None) -> None:
+    def run(self, tests: list[tuple[str, Any]], probes: Probes | None = None) -> None:
         """Run each (id, item) in turn, report, and exit."""
         order, started = self.order, _clock[0]()
         gaps, seen_writes = set(order["watch_after"]), 0
@@ -113,8 +147,9 @@ class Trial:
         content = (
             _dumps({**self.result, **facts, "wrote": self.writes > 0, "peak_memory": peak_memory()}).encode() + b"\n"
         )
-        while content and _getpid() == self.process:
-            content = content[_write(self.reporting, content) :]
+        unsent = memoryview(content)
+        while unsent and _getpid() == self.process:
+            unsent = unsent[_write(self.reporting, unsent) :]
         _exit(0)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -19,10 +19,12 @@ class Coverage:
         self.failed: set[str] = set()
         self.uses_random: set[str] = set()
         self.opened: set[str] = set()
+        self.exposed: dict[str, list[str]] = {}  # mutated file -> those that may hold something of its import
         self.peak_memory = 0
         self._reaching: dict[int, set[str]] = defaultdict(set)
         self._line_probes: dict[tuple[str, int], int] = {}
         self._read_probes: dict[str, int] = {}
+        self._use_probes: dict[str, int] = {}
         self._function_probes: dict[int, str] = {}
         starts = {
             (s.path, node.start_point.row + 1): f"{s.path}::{name}" for s in sources for name, node in s.functions
@@ -31,6 +33,8 @@ class Coverage:
             if kind == "line":
                 for line in where:
                     self._line_probes.setdefault((path, line), probe)
+            elif kind == "use":
+                self._use_probes[path] = probe
             elif kind == "read":
                 self._read_probes[path] = probe
                 self._function_probes[probe] = f"{path}::*"
@@ -66,11 +70,19 @@ class Coverage:
             return {""}
         return {file for probe in self.probes_of(mutant) for file in self.collection.at_import.get(str(probe), ())}
 
-    def with_fixture_sharers(self, tests: list[str]) -> list[str]:
-        chosen = set(tests)
-        return self.in_order(
-            chosen.union(*(users for users in self.collection.fixtures if not chosen.isdisjoint(users)))
-        )
+    def knows_users(self, mutant: Mutant) -> bool:
+        """Whether all that came by it during import did so through its module, and not by reading its file."""
+        readers = self.collection.at_import.get(str(self._read_probes[mutant.path]))
+        return mutant.path in self.exposed and len(self.probes_of(mutant)) > 1 and not readers
+
+    def using(self, mutant: Mutant) -> set[str]:
+        """The tests in the files that are exposed to it, and any other that used one of those."""
+        files = set(self.exposed[mutant.path])
+        own = {test for test in self.collection.tests if split_id(test)[0] in files}
+        return own | self._reaching[self._use_probes[mutant.path]]
+
+    def with_fixture_sharers(self, tests: set[str]) -> set[str]:
+        return tests.union(*(users for users in self.collection.fixtures if not tests.isdisjoint(users)))
 
     def gaps_after(self, tests: list[str]) -> list[str]:
         """Those that the whole suite follows with a test that is left out here."""

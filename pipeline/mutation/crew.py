@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from pipeline.mutation.worker import Launch, Worker
 
 Item = TypeVar("Item")
+_STARTS_OF_WORK = 4  # with this much work left, a second worker saves twice the time that its start uses
 
 
 class Crew:
@@ -72,7 +73,9 @@ class Crew:
         if len(self._waiting) < rank:
             return False
         times = self._durations + [time.monotonic() - began for began in self._began.values()]
-        return len(self._waiting) * sum(times) / max(len(times), 1) > (rank + 2) * self.first.start_seconds
+        return (
+            len(self._waiting) * sum(times) / max(len(times), 1) > (rank + _STARTS_OF_WORK) * self.first.start_seconds
+        )
 
     def _help(self) -> None:
         rank = self._helpers.index(threading.current_thread()) + 1

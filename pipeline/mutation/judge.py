@@ -13,19 +13,19 @@ from itertools import groupby
 
 from pipeline.core.errors import OutOfTimeError
 from pipeline.core.parallel import side_by_side
+from pipeline.mutation.confirmation import Confirmation
 from pipeline.mutation.coverage import Coverage
 from pipeline.mutation.crew import Crew
 from pipeline.mutation.memory import Recalled
 from pipeline.mutation.mutants import Mutant
 from pipeline.mutation.oracle import Oracle
-from pipeline.mutation.trials import Attempt, Trials
+from pipeline.mutation.trials import Trials
 from pipeline.mutation.verdicts import Verdict
 from pipeline.mutation.worker import Launch, Worker, WorkerLost
 from pipeline.workspace.outcomes import function_of, split_id
 
 _NEARBY_SECONDS = 0.4  # spent on finding out what the likeliest tests reach
 _QUICK_SECONDS = 0.1  # of tests, in a first attempt on a mutant
-_NOT_WORTH_SKIPPING = 0.05  # seconds of tests
 
 
 @dataclass
@@ -45,7 +45,6 @@ class Judge:
     def run(self) -> None:
         """Mutants that have no verdict afterwards were not reached in time."""
         self._killers = Counter[tuple[str, int, str]]()
-        self._tripped: dict[object, str | None] = {}
         self._tried: dict[Mutant, set[str]] = {}
         self.verdicts |= self.recalled.standing
         self.progress(len(self.verdicts), len(self.mutants))
@@ -64,6 +63,9 @@ class Judge:
             self._killers.update([(mutant.path, mutant.line, verdict.killer or ""), ("", 0, verdict.killer or "")])
             self.progress(len(self.verdicts), len(self.mutants))
 
+    def _settle_each(self, judge: Callable[[Worker, Mutant], Verdict | None]) -> None:
+        self.crew.each(lambda worker, mutant: self._settle(mutant, judge(worker, mutant)), self._open)
+
     def _judge_quickly(self) -> None:
         first, collection = self.crew.first, self.crew.first.collection
         if not collection.sound or not collection.can_fork or not collection.tests:
@@ -80,12 +82,16 @@ class Judge:
                 self.crew.each(self._try_quickly, self._open)
         if self._open and self.recalled.escaped.keys() >= set(self._open):  # the other files have had their turn
             self._tests = [test for test in self._tests if split_id(test)[0] in self.recalled.edited_tests]
-        if not coverage.failed and all(map(coverage.importers, self._open)):
-            self.crew.each(self._confirm_on_new_import, self._open)  # each meets every test, so coverage is no help
+        confirmation = Confirmation(coverage, self._trials, self._tests, may_skip=not self.launch.bench.shares_state)
+        at_import = [mutant for mutant in self._open if coverage.importers(mutant)]
+        if at_import and len(self._open) > 1 and confirmation.may_skip and self._tests is collection.tests:
+            self._trials.survey(first)
+        if not coverage.failed and at_import == self._open and not any(map(coverage.knows_users, at_import)):
+            self._settle_each(confirmation.on_new_import)  # each meets every test, so coverage is no help
         if (self._open or coverage.failed) and not self._observe_everything():
             return
         self.crew.each(self._try_quickly, self._open)
-        self.crew.each(self._confirm, self._open)
+        self._settle_each(confirmation.verdict)
         self._find_idle_tests()
         self.set_aside |= dict.fromkeys(self._trials.flaky, "flaky")
         self.opened = coverage.opened
@@ -120,7 +126,8 @@ class Judge:
         start = trials.observe(first, self._tests, pause_after=first.start_seconds)
         parts = [start]
         if start.died_in is None and (rest := self._tests[len(start.ran) :]):
-            expected = sum(ran.seconds for ran in start.ran) * len(rest) / len(start.ran)
+            times = sorted(ran.seconds for ran in start.ran)[: max(len(start.ran) - 1, 1)]
+            expected = len(rest) * sum(times) / len(times)  # one slow test says little about the others
             shares = _shares(rest, 3 * self.launch.bench.workers if self.launch.bench.workers > 1 else 1)
             self.crew.each(
                 lambda worker, tests: parts.append(trials.observe(worker, tests)), shares, expected / len(shares)
@@ -141,51 +148,6 @@ class Judge:
                 again = self._trials.observe(self.crew.first, [t for t in self._tests if split_id(t)[0] in files])
                 self._trials.flaky |= suspects.intersection(ran.test for ran in again.ran if ran.status == "passed")
         return tests <= self._trials.flaky
-
-    def _confirm(self, worker: Worker, mutant: Mutant) -> None:
-        """Run every test that the mutant could affect, in the suite's order."""
-        coverage, trials = self._coverage, self._trials
-        everything = [test for test in self._tests if test not in trials.red and test not in trials.flaky]
-        reaching = coverage.in_order(set(coverage.reaching(mutant)).intersection(everything))
-        if coverage.importers(mutant):
-            return self._confirm_on_new_import(worker, mutant)
-        if not reaching:
-            return self._settle(mutant, Verdict("not-covered"))
-        chosen = coverage.in_order(set(coverage.with_fixture_sharers(reaching)).intersection(everything))
-        skipped = sum(coverage.seconds[test] for test in set(everything).difference(chosen))
-        if skipped > _NOT_WORTH_SKIPPING and not self.launch.bench.shares_state:
-            attempt = trials.attempt(worker, mutant, chosen, watch=True)
-            if attempt.kill or self._is_contained(worker, mutant, attempt, reaching):
-                return self._settle(mutant, attempt.kill or self._escape(worker, mutant, reaching))
-        attempt = trials.attempt(worker, mutant, everything)
-        return self._settle(mutant, self._escape(worker, mutant, reaching) if attempt.passed else attempt.kill)
-
-    def _confirm_on_new_import(self, worker: Worker, mutant: Mutant) -> None:
-        tests = None if self._tests is self._coverage.collection.tests else self._tests
-        if self._trials.suite_fails_on_new_import():
-            return  # until the red tests are known, each attempt would only meet the first of them
-        attempt = self._trials.attempt(worker, mutant, tests, cold=True) if tests != [] else None
-        self._settle(mutant, attempt.kill if attempt and not attempt.passed else self._escape(worker, mutant, []))
-
-    def _escape(self, worker: Worker, mutant: Mutant, reaching: list[str]) -> Verdict:
-        """A test that only reads the file may have run the line in a subprocess: a tripwire there tells."""
-        running = [test for test in self._coverage.running(mutant) if test in self._coverage.passed]
-        if running or self._coverage.importers(mutant) or not mutant.tripwire:
-            return Verdict("survived", tests=running)
-        if (place := (mutant.path, mutant.tripwire)) not in self._tripped:
-            start, end, text = mutant.tripwire
-            trial = self._trials.attempt(worker, replace(mutant, start=start, end=end, text=text), reaching).trial
-            self._tripped[place] = trial.failure
-        return Verdict("survived", tests=[test]) if (test := self._tripped[place]) else Verdict("not-covered")
-
-    def _is_contained(self, worker: Worker, mutant: Mutant, attempt: Attempt, reaching: list[str]) -> bool:
-        """Whether the tests that were left out can be shown to make no difference."""
-        if not attempt.passed or attempt.order.cold:
-            return False
-        mutated, control = attempt.trial, self._trials.control(worker, attempt.order)
-        probes = self._coverage.probes_of(mutant)
-        still_reaching = [ran.test for ran in control.ran if not probes.isdisjoint(ran.probes)]
-        return control.failure is None and mutated.state == control.state and set(reaching) <= set(still_reaching)
 
     def _find_idle_tests(self) -> None:
         """Stopping at the first failure hides other killers, so each changed test gets its own chance."""

@@ -39,16 +39,25 @@ class Trials:
         self.red: set[str] = set()
 
     def observe(self, worker: Worker, tests: list[str], pause_after: float = 0, anywhere: bool = False) -> Trial:
-        order = Order(tests, self._timeout, self._timeout, stop=False, observe=True)
+        order = Order(tests, self._timeout, self._timeout, stop=False, observe=True, exposed=self._coverage.exposed)
         trial = self._run(worker, replace(order, pause_after=pause_after, pause_anywhere=anywhere))
         self._coverage.add(trial)
         return trial
+
+    def survey(self, worker: Worker) -> None:
+        """Find the files that are exposed to each mutated one. Tests that are observed from now on show their uses."""
+        found = self._run(worker, Order(None, self._timeout, self._timeout, cold=True, survey=True)).exposed
+        for path, files in found.items():
+            if files and "" not in files and self._coverage.files.difference(files):
+                self._coverage.exposed[path] = files
 
     def attempt(
         self, worker: Worker, mutant: Mutant, tests: list[str] | None, *, cold: bool = False, watch: bool = False
     ) -> Attempt:
         """If it has not passed and has no kill, the failure was not the mutant's doing."""
         order = self.order(tests, cold=cold, watch=watch)
+        if cold and watch:
+            order = replace(order, exposed={mutant.path: self._coverage.exposed[mutant.path]})
         trial = self._run(worker, order, mutant)
         if trial.needs_import:
             return self.attempt(worker, mutant, tests, cold=True)
@@ -69,7 +78,7 @@ class Trials:
 
     def suite_fails_on_new_import(self) -> bool:
         """As far as is known, with the tests that are set aside now."""
-        control = self._controls.get((True, False, len(self.flaky | self.red)))
+        control = self._controls.get((True, False, len(self.flaky | self.red), ()))
         return control is not None and control.failure is not None
 
     def order(self, tests: list[str] | None, *, cold: bool = False, watch: bool = False) -> Order:
@@ -81,7 +90,7 @@ class Trials:
             start_limit=self._start_limit,
             limits=limits,
             cold=cold,
-            watch_after=self._coverage.gaps_after(tests) if watch and tests and not cold else (),
+            watch_after=self._coverage.gaps_after(tests) if watch and tests else (),
             set_aside=sorted(self.flaky | self.red),
             memory=self._coverage.peak_memory + SPARE_MEMORY,
         )
@@ -128,5 +137,6 @@ def _key(worker: Worker, order: Order) -> tuple[object, ...]:
         order.cold,
         bool(order.watch_after) and (id(worker), worker.started),
         len(order.set_aside),
+        tuple(order.exposed),
         *(order.tests or ()),
     )

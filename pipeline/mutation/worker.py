@@ -35,6 +35,9 @@ class Order:
     watch_after: Sequence[str] = ()  # tests after which the process's state is noted
     set_aside: Sequence[str] = ()
     memory: int = 0
+    survey: bool = False  # with `cold`: run no test, and find which files are exposed to each mutated one
+    # Such files. A test's use of one is noted. With `cold`, all their tests run, and their own state is not watched.
+    exposed: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Ran(NamedTuple):
@@ -57,6 +60,7 @@ class Trial:
     timed_out: bool = False
     needs_import: bool = False
     spoiled: bool = False
+    exposed: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def failure(self) -> str | None:

@@ -11,6 +11,7 @@ import sys
 from contextlib import suppress
 from typing import IO, Any
 
+from planlock_state import Surroundings
 from planlock_trial import Trial, fork
 from planlock_watch import inside
 
@@ -19,6 +20,7 @@ class Checkpoint:
     def __init__(self, root: str, private: list[IO[str]]) -> None:
         """`private` are the worker's own pipes, which a copy must not hold open."""
         self.root, self.private = root, private
+        self.surroundings: Surroundings | None = None
         self.process = 0
 
     def move_here(self) -> Trial | None:
@@ -53,6 +55,9 @@ class Checkpoint:
             for name in order["preload"]:
                 with suppress(ImportError, Warning):
                     __import__(name)
+            if order["watch_after"] and not self.surroundings:
+                self.surroundings = Surroundings(self.root)
+                self.surroundings.begin()
             trial = Trial(order, self.root)
             if trial.is_the_fork():
                 return trial

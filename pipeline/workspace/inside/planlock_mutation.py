@@ -18,6 +18,7 @@ from typing import IO, Any
 
 import pytest
 from planlock_checkpoint import Checkpoint, send
+from planlock_exposure import Survey, modules_of, probe_uses
 from planlock_launch import Steady, enter_project, read_request
 from planlock_probes import Probes
 from planlock_protocol import LeanProtocol
@@ -39,12 +40,23 @@ class Worker(Steady, LeanProtocol):
         self.checkpoint = Checkpoint(self.root, [orders, replies])
         self.trial: Trial | None = None  # set only in a trial's own process
         self.watch: StateWatch | None = None
+        self.survey: Survey | None = None
+        self.collected: list[str] = []  # files
         self.broken: list[str] = []
 
     def offer_checkpoint(self) -> None:
         """The later it lies, the less a new import has to repeat. A fork would lose any other thread."""
         if not self.trial and self.probes.are_untouched() and threading.active_count() == 1:
             self.trial = self.checkpoint.move_here()
+            if self.trial and self.trial.order["survey"]:
+                self.survey = Survey(self.probes)
+            elif self.trial and self.trial.order["watch_after"]:
+                self.files = Room(self.room)
+
+    def before_importing(self, path: str) -> None:
+        self.offer_checkpoint()
+        if self.survey:
+            self.survey.importing(path)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -53,6 +65,9 @@ class Worker(Steady, LeanProtocol):
         return None
 
     def pytest_collectstart(self, collector: Any) -> None:
+        if isinstance(collector, pytest.File):
+            self.collected.append(self.id_of(collector.nodeid))
+            self.probes.collecting(self.collected[-1])
         if type(collector).__name__ == "DoctestModule":  # it reads the source to number the examples' lines
             collector.collect = self.probes.excusing_reads(lambda plain=collector.collect: list(plain()))
 
@@ -63,6 +78,10 @@ class Worker(Steady, LeanProtocol):
 
     def pytest_collectreport(self, report: Any) -> None:
         self.broken += [report.nodeid] if report.failed else []
+        if "::" not in report.nodeid:
+            self.probes.collecting(None)
+            if self.trial and self.survey and self.survey.is_hopeless(self.collected):
+                self.trial.finish()
 
     def pytest_sessionstart(self, session: Any) -> None:
         """Hypothesis reads every module of the project, for constants to try."""
@@ -87,6 +106,7 @@ class Worker(Steady, LeanProtocol):
         self.items = dict(zip(known if agree else own, session.items, strict=True))
         self.live = LiveCode(list(self.probes.originals))
         self.files = Room(self.room)
+        self.files.keep_data_files()
         _settle_memory()
         send(self.replies, self._collection(session))
         for line in self.orders:
@@ -138,7 +158,7 @@ class Worker(Steady, LeanProtocol):
             self.files.overwrite(
                 file, original[: mutant["start"]] + mutant["text"].encode() + original[mutant["end"] :]
             )
-        if order["watch_after"] and not self.watch:
+        if order["watch_after"] and not order["cold"] and not self.watch:
             self.watch = StateWatch(self.root, self.files)
         if order["cold"]:
             result = self.checkpoint.run(order)
@@ -160,16 +180,29 @@ class Worker(Steady, LeanProtocol):
         if order["watch_after"] and self.watch:
             trial.watch = self.watch
             self.watch.begin()
-        self.probes.take()
-        trial.run([(test, self.items[test]) for test in order["tests"]], self.probes)
+        self._run(trial, [(test, self.items[test]) for test in order["tests"]])
 
     def _run_as_imported(self, trial: Trial, session: Any) -> None:
         if self.broken:
             os._exit(1)
         _settle_memory()
+        if self.survey:
+            trial.finish(exposed=self.survey.exposed(session.config.pluginmanager.get_plugins()))
+        if trial.order["watch_after"] and (surroundings := self.checkpoint.surroundings):
+            exposed = modules_of(self.root, {file for files in trial.order["exposed"].values() for file in files})
+            surroundings.add_changes()
+            trial.watch = StateWatch(self.root, self.files, [module for module, _ in exposed])
+            trial.watch.follow(surroundings.digest.digest())
+            trial.watch.step(wrote=True)
         unwanted = set(trial.order["set_aside"])
         tests = [(self.id_of(item.nodeid), item) for item in session.items]
-        trial.run([(test, item) for test, item in tests if test not in unwanted and trial.wants(test)])
+        self._run(trial, [(test, item) for test, item in tests if test not in unwanted and trial.wants(test)])
+
+    def _run(self, trial: Trial, tests: list[tuple[str, Any]]) -> None:
+        if trial.order["exposed"]:
+            probe_uses(self.probes, trial.order["exposed"])
+        self.probes.take()
+        trial.run(tests, self.probes)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
@@ -206,7 +239,7 @@ def main() -> None:
     try:
         worker = Worker(request, orders, replies)
         worker.probes.install()
-        worker.probes.watch_imports(worker.offer_checkpoint)
+        worker.probes.watch_imports(worker.before_importing)
         notice_seeding()
         worker.offer_checkpoint()
         enter_project()

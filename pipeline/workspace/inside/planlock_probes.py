@@ -25,10 +25,12 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 class Probes:
     def __init__(self, root: str, wanted: dict[str, list[int]]) -> None:
         self.root = root
-        self.names: list[list[Any]] = []  # by number: [path, "line", lines], [path, "def", line] or [path, "read", 0]
+        self.names: list[list[Any]] = []  # by number: [path, kind, where]; see `_new`
         self.originals: dict[str, bytes] = {}
         self.trees: dict[str, ast.Module] = {}
         self.read_probes: dict[str, int] = {}
+        self.use_probes: dict[str, int] = {}
+        self.importing: list[tuple[str, Any]] = []  # (path, module), outermost first; "" is not the project's
         self.at_import: dict[int, set[str]] = {}  # probe -> the files whose import reached it; "" is none
         for path, lines in wanted.items():
             file = os.path.join(root, path)
@@ -37,6 +39,7 @@ class Probes:
             self.trees[file] = tree = ast.parse(self.originals[file], file)
             self._add_probes(tree, path, set(lines), everywhere=True)
             self.read_probes[file] = self._new(path, "read", 0)
+            self.use_probes[path] = self._new(path, "use", 0)
             os.makedirs(cache_from_source(file), exist_ok=True)  # a folder in its place: no bytecode is ever cached
         self.file_names = {os.path.basename(file) for file in self.originals}
         self.hits = mmap.mmap(-1, len(self.names))
@@ -55,6 +58,10 @@ class Probes:
 
         SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment]
 
+    def hit(self, probes: list[int]) -> None:
+        for probe in probes:
+            self.hits[probe] = 1
+
     def take(self) -> list[int]:
         """The probes that were reached since the last call."""
         for file, probe in self.read_probes.items():
@@ -66,22 +73,26 @@ class Probes:
         self.hits[:] = self.blank
         return [probe for probe, hit in enumerate(reached) if hit]
 
-    def watch_imports(self, before_one_of_ours: Callable[[], None]) -> None:
-        self.importing = [""]
+    def watch_imports(self, before_one_of_ours: Callable[[str], None]) -> None:
         plain = SourceFileLoader.exec_module
 
         def exec_module(loader: Any, module: Any) -> None:
             self._credit_import()
-            if self._ours(loader.path):
-                before_one_of_ours()
-            self.importing.append(inside(self.root, loader.path) or "")
+            self.importing.append((inside(self.root, loader.path) or "", module))
             try:
+                if file := self._ours(loader.path):
+                    before_one_of_ours(inside(self.root, file) or "")
                 plain(loader, module)
             finally:
                 self._credit_import()
                 self.importing.pop()
 
         SourceFileLoader.exec_module = exec_module  # type: ignore[assignment]
+
+    def collecting(self, path: str | None) -> None:
+        """What runs from now on, outside any import, is this test file's doing."""
+        self._credit_import()
+        self.importing[:] = [] if path is None else [(path, None)]
 
     def are_untouched(self) -> bool:
         """Whether nothing has yet run or read any of the files."""
@@ -111,9 +122,10 @@ class Probes:
 
     def _credit_import(self) -> None:
         for probe in self.take():
-            self.at_import.setdefault(probe, set()).add(self.importing[-1])
+            self.at_import.setdefault(probe, set()).add(self.importing[-1][0] if self.importing else "")
 
     def _new(self, *name: object) -> int:
+        """A "line" has its lines and a "def" its first. A "read" is of the file, and a "use" of its module."""
         self.names.append(list(name))
         return len(self.names) - 1
 

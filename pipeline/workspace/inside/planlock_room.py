@@ -19,7 +19,7 @@ class Room:
         self.folder = folder
         self.clean: dict[str, tuple[int, int] | None] = {}
         self.clean = self._survey()
-        self.kept = self._keep_data_files()
+        self.kept: dict[str, tuple[bytes, int]] = {}
 
     def overwrite(self, file: str, content: bytes) -> None:
         with open(file, "r+b") as source:  # emptying it first would make some file systems flush it
@@ -51,15 +51,14 @@ class Room:
                 return False
         return all(self._restore(path) for path, _ in self.clean.items() - now.items())
 
-    def _keep_data_files(self) -> dict[str, tuple[bytes, int]]:
+    def keep_data_files(self) -> None:
         """The content and mode of the smallest. A test that rewrites one would otherwise cost a new worker."""
-        kept, room = {}, _MOST_KEPT
+        room = _MOST_KEPT
         files = sorted((stamp[1], path) for path, stamp in self.clean.items() if stamp and not path.endswith(".py"))
         for size, path in files[:_MOST_KEPT_FILES]:
             if (room := room - size) >= 0 and stat.S_ISREG(mode := os.lstat(path).st_mode):
                 with suppress(OSError), open(path, "rb") as file:
-                    kept[path] = file.read(), mode
-        return kept
+                    self.kept[path] = file.read(), mode
 
     def _restore(self, path: str) -> bool:
         with suppress(OSError):

@@ -101,7 +101,8 @@ class Trial:
 
     def wants(self, node: str) -> bool:
         """A file or a test, on a new import. By function, since a mutant can change the ids of rows."""
-        return self.order["tests"] is None or node.split("[")[0] in self._wanted
+        is_exposed = any(node.split("::")[0] in files for files in self.order["exposed"].values())
+        return self.order["tests"] is None or is_exposed or node.split("[")[0] in self._wanted
 
     @cached_property
     def _wanted(self) -> set[str]:
@@ -115,7 +116,7 @@ class Trial:
         if arm:
             _set_timer(signal.ITIMER_PROF, seconds)
 
-    def run(self, tests: list[tuple[str, Any]], probes: Probes | None = None) -> None:
+    def run(self, tests: list[tuple[str, Any]], probes: Probes) -> None:
         """Run each (id, item) in turn, report, and exit."""
         order, started = self.order, _clock[0]()
         gaps, seen_writes = set(order["watch_after"]), 0
@@ -128,13 +129,13 @@ class Trial:
             self.status, dice, began = "skipped", order["observe"] and _random_state(), _clock[0]()
             item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last or following is item else following)
             rolled = order["observe"] and dice != _random_state()
-            self.result["ran"].append([test, self.status, _clock[0]() - began, probes.take() if probes else [], rolled])
+            self.result["ran"].append([test, self.status, _clock[0]() - began, probes.take(), rolled])
             if is_last or (self.status == "failed" and order["stop"]):
                 break
-            if self.watch and test in gaps:
+            if self.watch and (test in gaps or (order["cold"] and leaves_file)):
                 self.watch.step(self.writes > seen_writes)
                 seen_writes = self.writes
-        self.finish(state=self.watch.trail.hexdigest() if self.watch else "")
+        self.finish(state=self.watch.digest.hexdigest() if self.watch else "")
 
     def note(self, report: Any) -> None:
         if report.failed:

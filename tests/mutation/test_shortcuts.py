@@ -1,0 +1,159 @@
+"""Each saving in how trials run: a trap that it would fall into if it were unsound, and proof that it is taken."""
+
+import sys
+
+import pytest
+
+from pipeline.checks.bench import open_bench
+from pipeline.checks.mutate import mutate
+from pipeline.mutation.worker import Worker
+from pipeline.workspace.change import Change
+from pipeline.workspace.project import Project
+from tests.support.oracle import disagreements
+
+BYSTANDER = "import time\n\n\ndef test_bystander():\n    time.sleep(0.1)\n"
+
+
+@pytest.fixture
+def judge(repo, monkeypatch):
+    """Mutates the lines of lib.py that end in `#!`. Gives each line's outcomes, and every (order, mutant, trial)."""
+    trials, run = [], Worker.run
+
+    def recorded(worker, order, mutant=None):
+        trials.append((order, mutant, trial := run(worker, order, mutant)))
+        return trial
+
+    def judge(source, files):
+        repo.commit({**files, "tests/test_zz.py": BYSTANDER, "lib.py": source.replace("#!", "#")})
+        repo.write({"lib.py": source})
+        project = Project(repo.root)
+        result = mutate(open_bench(project, sys.executable), Change.select(project.repository, None, None))
+        assert (result.error, result.not_checked) == (None, [])
+        assert disagreements(repo.root, sys.executable, result.to_json()) == []
+        outcomes = {}
+        for mutant in result.mutants:
+            outcomes.setdefault(mutant.before.removesuffix("#!").strip(), set()).add(mutant.outcome)
+        return outcomes, trials
+
+    monkeypatch.setattr(Worker, "run", recorded)
+    return judge
+
+
+def flags(*names):
+    """Functions with one mutant each."""
+    return "".join(f"def {name}({name}_):\n    return {name}_  #!\n\n\n" for name in names)
+
+
+def test_failures_that_raise_nothing_in_the_test_itself_still_kill(judge):
+    tests = """import pytest
+import lib
+
+
+@pytest.mark.xfail(strict=True)
+def test_known_fault():
+    assert not lib.strict(1)
+
+
+@pytest.fixture
+def doubled(n, tmp_path):
+    yield 2 * n
+    assert lib.late(n)
+
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_row(n, doubled):
+    assert doubled == 2 * n
+"""
+    freezing = "import gc\n\n\ndef pytest_collection_finish():\n    gc.freeze()\n"
+    outcomes, _ = judge(flags("strict", "late"), {"tests/test_a.py": tests, "conftest.py": freezing})
+    assert outcomes == {"return strict_": {"killed"}, "return late_": {"killed"}}
+
+
+def test_hooks_that_read_reports_or_fixtures_see_them_all(judge):
+    conftest = """import pytest
+import lib
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    report = (yield).get_result()
+    if call.when == "teardown" and not lib.reported(1):
+        report.outcome = "failed"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup():
+    assert lib.set_up(1)
+"""
+    tests = "import pytest\n\n\n@pytest.mark.parametrize('n', [1])\ndef test_row(n):\n    pass\n"
+    outcomes, _ = judge(flags("reported", "set_up"), {"tests/test_a.py": tests, "conftest.py": conftest})
+    assert outcomes == {"return reported_": {"killed"}, "return set_up_": {"killed"}}
+
+
+def test_a_new_import_starts_before_the_source_was_first_read_and_keeps_the_seed(judge):
+    conftest = "import random\n\nrandom.seed(1)\nrandom.TEXT = open('lib.py').read()\n"
+    tests = "import random\nimport lib\n\n\ndef test_it():\n    assert 'return read_' in random.TEXT\n    assert random.random() == random.Random(1).random()\n"
+    outcomes, trials = judge(flags("read"), {"tests/test_a.py": tests, "conftest.py": conftest})
+    assert outcomes == {"return read_": {"killed"}}
+    assert all(trial.failure is None for _, mutant, trial in trials if mutant is None)
+
+
+def test_doctests_and_rewritten_data_cost_no_new_import_or_worker(judge):
+    source = 'def same(x):\n    """\n    >>> same(1)\n    1\n    """\n    return x  #!\n'
+    tests = "import pathlib\n\n\ndef test_lib():\n    assert (file := pathlib.Path('count')).read_text() == '0'\n    file.write_text('1')\n"
+    files = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", "tests/test_lib.py": tests, "count": "0"}
+    outcomes, trials = judge(source, files)
+    assert outcomes == {"return x": {"killed"}}
+    assert not any(order.cold or trial.spoiled for order, _, trial in trials)
+
+
+# A way for code that runs during import to reach a test whose file does not import it: the line, and that test's check.
+CHANNELS = {
+    "LATE = 1": "getattr(__import__('lib'), 'LATE') == 1",
+    "COPIED = 1": "__import__('sys').modules['middle'].copy == 1",
+    "CHILD = 1": "__import__('subprocess').check_output([__import__('sys').executable, '-c', 'import lib; print(lib.CHILD)']) == b'1\\n'",
+    "LISTED = 1": "shared.registry == [1]",
+    "WEAK = 1": "[each.value for each in shared.listeners] == [1]",
+    "INHERITED = 1": "shared.Base.__subclasses__()[0].value == 1",
+    "PATCHED = 1": "__import__('json').patched == 1",
+    "DEPTH = 2000": "__import__('sys').getrecursionlimit() == 2000",
+    "WRITTEN = 1": "open('written').read() == '1'",
+}  # fmt: skip
+LEAKS = """shared.registry.append(LISTED)
+shared.listeners.add(listener := shared.Listener(WEAK))
+Child = type("Child", (shared.Base,), {"value": INHERITED})
+json.patched = PATCHED
+sys.setrecursionlimit(DEPTH or 1999)
+pathlib.Path("written").write_text(str(WRITTEN))
+"""
+SHARED = """import weakref
+
+registry, listeners = [], weakref.WeakSet()
+
+
+class Base:
+    pass
+
+
+class Listener:
+    def __init__(self, value):
+        self.value = value
+"""
+
+
+def test_an_import_is_kept_from_only_the_tests_that_it_cannot_reach(judge):
+    lines = "".join(f"{line}  #!\n" for line in (*CHANNELS, "ROW = 1", "UNUSED = 1"))
+    checks = "".join(f"\n\ndef test_{n}():\n    assert {check}\n" for n, check in enumerate(CHANNELS.values()))
+    files = {
+        "shared.py": SHARED,
+        "middle.py": "from lib import COPIED as copy\n",
+        "tests/test_lib.py": "import lib, middle\n\n\ndef test_nothing():\n    pass\n",
+        "tests/test_others.py": f"import shared\n{checks}",
+        "tests/test_rows.py": "import lib, pytest\n\n\n@pytest.mark.parametrize('n', [lib.ROW])\ndef test_row(n):\n    assert n == 1\n",
+        "tests/test_zy.py": BYSTANDER.replace("0.1", "0.2"),
+    }  # fmt: skip
+    outcomes, trials = judge(f"import json, pathlib, shared, sys\n\n{lines}{LEAKS}", files)
+    assert outcomes == {**{line: {"killed"} for line in (*CHANNELS, "ROW = 1")}, "UNUSED = 1": {"survived"}}
+    met = {ran.test for _, mutant, trial in trials if mutant and "UNUSED" in mutant.text for ran in trial.ran}
+    assert "tests/test_rows.py::test_row[1]" in met
+    assert "tests/test_zz.py::test_bystander" not in met

@@ -29,7 +29,8 @@ def judge(repo, monkeypatch):
         project = Project(repo.root)
         result = mutate(open_bench(project, sys.executable), Change.select(project.repository, None, None))
         assert (result.error, result.not_checked) == (None, [])
-        assert disagreements(repo.root, sys.executable, result.to_json()) == []
+        assert [m["before"] for m in disagreements(repo.root, sys.executable, result.to_json())] == []
+        assert all(trial.failure is None for _, mutant, trial in trials if not mutant), "so the slow way served"
         outcomes = {}
         for mutant in result.mutants:
             outcomes.setdefault(mutant.before.removesuffix("#!").strip(), set()).add(mutant.outcome)
@@ -45,8 +46,14 @@ def flags(*names):
 
 
 def test_failures_that_raise_nothing_in_the_test_itself_still_kill(judge):
-    tests = """import pytest
+    tests = """import pytest, random
 import lib
+
+random.seed(1)
+
+
+def test_seeded():
+    assert lib.late and random.random() == random.Random(1).random()
 
 
 @pytest.mark.xfail(strict=True)
@@ -90,12 +97,11 @@ def pytest_fixture_setup():
     assert outcomes == {"return reported_": {"killed"}, "return set_up_": {"killed"}}
 
 
-def test_a_new_import_starts_before_the_source_was_first_read_and_keeps_the_seed(judge):
-    conftest = "import random\n\nrandom.seed(1)\nrandom.TEXT = open('lib.py').read()\n"
-    tests = "import random\nimport lib\n\n\ndef test_it():\n    assert 'return read_' in random.TEXT\n    assert random.random() == random.Random(1).random()\n"
-    outcomes, trials = judge(flags("read"), {"tests/test_a.py": tests, "conftest.py": conftest})
+def test_a_new_import_starts_before_the_source_was_first_read(judge):
+    conftest = "import json\n\njson.TEXT = open('lib.py').read()\n"
+    tests = "import json\nimport lib\n\n\ndef test_it():\n    assert 'return read_' in json.TEXT\n"
+    outcomes, _ = judge(flags("read"), {"tests/test_a.py": tests, "conftest.py": conftest})
     assert outcomes == {"return read_": {"killed"}}
-    assert all(trial.failure is None for _, mutant, trial in trials if mutant is None)
 
 
 def test_doctests_and_rewritten_data_cost_no_new_import_or_worker(judge):

@@ -4,6 +4,9 @@ import sys
 import pytest
 
 from tests.support import shop
+from tests.support.github import FakeGitHub
+from tests.support.gitlab import FakeGitLab
+from tests.support.pulls import Pull
 from tests.support.repos import Repo
 from tests.support.vendor import KEY, Vendor, answer
 
@@ -40,3 +43,21 @@ def project(repo, vendor):
     repo.env |= {"TEST_KEY": KEY, "VIRTUAL_ENV": sys.prefix}
     vendor.script |= {"plan": [answer(plan=shop.plan())], "implement": [shop.write(), shop.DONE]}
     return repo
+
+
+def serving(kind, repo, folder):
+    pull = Pull(repo, folder, kind(folder / "remote.git"))
+    with pull.forge:
+        yield pull
+        pull.forge.shutdown()
+    assert pull.forge.unknown == []
+
+
+@pytest.fixture
+def pull(repo, tmp_path):
+    yield from serving(FakeGitHub, repo, tmp_path)
+
+
+@pytest.fixture
+def merge_request(repo, tmp_path):
+    yield from serving(FakeGitLab, repo, tmp_path)

@@ -1,8 +1,8 @@
 """What a reviewer may say, and what becomes of it. A concern is a hypothesis until code has checked it."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -11,9 +11,12 @@ from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.text import one_line
 from pipeline.models.conversation import Shape
 from pipeline.models.roles import Role
+from pipeline.workspace.change import Change
 
 Severity = Literal["blocker", "major", "minor"]
+Proof = Literal["", "not reproduced", "reproduced", "confirmed"]
 TextsFor = Callable[[str], Iterable[tuple[str, str]]]  # a claimed path -> each (path, text) to look in
+TEST_PASSES = "Its test passes."
 _SHORTEST_QUOTE = 6
 _DECORATION = re.compile(r"^(\d+\t|[+-])", re.MULTILINE)  # what read_file and diffs put before a line
 
@@ -54,7 +57,7 @@ class Concern(BaseModel):
     line: int | None = None
     quote: str = ""
     test: SourceFile | None = None
-    proof: Literal["", "not reproduced", "reproduced", "confirmed"] = ""
+    proof: Proof = ""
     evidence: str = ""
     # open: awaits a ruling. accepted: awaits the work. disputed: awaits a person. dismissed: a person rejected it.
     status: Literal["open", "accepted", "addressed", "rejected", "withdrawn", "disputed", "dismissed"] = "open"
@@ -74,7 +77,10 @@ def anchored(
     """Place each remark by its quote. One whose quote is nowhere is dropped, and counted."""
     concerns, dropped = [], []
     for remark in remarks:
-        places = ((path, _find(remark.quote, text)) for path, text in texts_for(remark.path))
+        places = (
+            (path, next((lines[0] for lines in _find(remark.quote, text)), None))
+            for path, text in texts_for(remark.path)
+        )
         if place := next((place for place in places if place[1]), None):
             path, line = (None, None) if place[0] == "plan" else place
             name = digest([about, str(reviewer), path, remark.quote, remark.title])[:10]
@@ -86,9 +92,24 @@ def anchored(
     return concerns, dropped
 
 
-def _find(quote: str, text: str) -> int | None:
-    """The line on which a quote starts, however it was wrapped or indented."""
-    for words in (quote.split(), _DECORATION.sub("", quote).split()):
-        if len("".join(words)) >= _SHORTEST_QUOTE and (found := re.search(r"\s+".join(map(re.escape, words)), text)):
-            return text.count("\n", 0, found.start()) + 1
-    return None
+class Place(NamedTuple):
+    lines: range
+    removed: bool  # the quote is only in the base, so these are the base's lines
+
+
+def place_of(concern: Concern, change: Change) -> Place | None:
+    """Where its quote is now. Of several places, one that the change wrote."""
+    if concern.path is None:
+        return None
+    if places := list(_find(concern.quote, change.head.text(concern.path))):
+        added = change.added_lines(concern.path) if len(places) > 1 else set()
+        return Place(min(places, key=added.isdisjoint), False)
+    return next((Place(lines, True) for lines in _find(concern.quote, change.base.text(concern.path))), None)
+
+
+def _find(quote: str, text: str) -> Iterator[range]:
+    """The lines that hold a quote, however it was wrapped or indented."""
+    for words in dict.fromkeys((tuple(quote.split()), tuple(_DECORATION.sub("", quote).split()))):
+        if len("".join(words)) >= _SHORTEST_QUOTE:
+            for found in re.finditer(r"\s+".join(map(re.escape, words)), text):
+                yield range(text.count("\n", 0, found.start()) + 1, text.count("\n", 0, found.end()) + 2)

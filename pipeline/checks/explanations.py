@@ -31,11 +31,11 @@ def affected_tests(finding: Finding) -> tuple[str, ...]:
 
 
 def from_commits(change: Change) -> list[Explanation]:
-    return [
-        Explanation(target, reason, commit.id)
-        for commit in change.commits
-        for target, reason in _LINE.findall(commit.message)
-    ]
+    return [note for commit in change.commits for note in from_text(commit.message, commit.id)]
+
+
+def from_text(text: str, commit: str | None = None) -> list[Explanation]:
+    return [Explanation(target, reason, commit) for target, reason in _LINE.findall(text) if reason != "<reason>"]
 
 
 def explain(

@@ -1,13 +1,15 @@
 """Compares a run of the suite with its baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
+from pipeline.checks.explanations import Explanation, affected_tests
 from pipeline.core.findings import Finding
 from pipeline.core.text import count, listing
 from pipeline.workspace.baseline import Baseline
 from pipeline.workspace.change import Change
-from pipeline.workspace.outcomes import SuiteRun, function_of, split_id
+from pipeline.workspace.outcomes import SuiteRun, function_of, selects, split_id
 
 _MOST_FAILURES = 20
 
@@ -53,6 +55,17 @@ def disappearances(run: SuiteRun, baseline: Baseline) -> list[Finding]:
         fix = f"restore it, or explain it in a commit message: Test-Change: {function}: <reason>"
         findings.append(Finding("regression", f"{name}{rows} passed at the base, and {what}", path, test=name, fix=fix))
     return findings
+
+
+def explained_loss(lost: Finding, notes: Iterable[Explanation], others: Iterable[Finding]) -> Finding:
+    """A test may go where its going is explained. Nothing explains one that fails."""
+    test = f"{lost.path}::{lost.test}"
+    reasons = [note.reason for note in notes if note.names(lost) or note.target.startswith(f"{test}[")]
+    for finding in others:
+        is_about_it = any(selects(target.split("[")[0], test) for target in affected_tests(finding))
+        if finding.explanation and finding.rule not in ("lock-changed", "secret-added") and is_about_it:
+            reasons.append(finding.explanation)
+    return replace(lost, blocking=False, explanation=reasons[0]) if reasons else lost
 
 
 def tampering(run: SuiteRun, baseline: Baseline, change: Change, locked: Collection[str]) -> list[Finding]:

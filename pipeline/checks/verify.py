@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pipeline.checks import regressions
-from pipeline.checks.explanations import Explanation, affected_tests, from_commits
+from pipeline.checks.explanations import Explanation, from_commits
 from pipeline.checks.locks import history
-from pipeline.checks.locks.holding import REVISE, Holding
-from pipeline.checks.locks.reasons import explained_by_lock
+from pipeline.checks.locks.holding import Holding
+from pipeline.checks.locks.reasons import explained_by_intact_lock
+from pipeline.checks.locks.standing import lock_findings
 from pipeline.checks.scan import scan
 from pipeline.checks.secrets import redacted, secrets_added
 from pipeline.core.errors import PlanlockError
@@ -20,7 +21,7 @@ from pipeline.workspace.baseline import Baseline, baseline_of
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
 from pipeline.workspace.nearby import nearby_test_files
-from pipeline.workspace.outcomes import Outcome, SuiteRun, selects, split_id
+from pipeline.workspace.outcomes import Outcome, SuiteRun, split_id
 from pipeline.workspace.project import Project
 
 _SLOW_SUITE_SECONDS = 20
@@ -38,12 +39,12 @@ class Verifier:
     known_baseline: Baseline | None = None
     report: Report = field(default_factory=Report, init=False)
     statuses: dict[str, str] = field(default_factory=dict, init=False)
+    lost: list[Finding] = field(default_factory=list, init=False)  # tests that no longer run, before any explanation
 
     def verify(self, *, stop_early: bool = False) -> Report:
         """With `stop_early`, the quick steps come back with their findings before the whole suite is run."""
-        commits = history.lock_commits(self.change)
-        self._locks = history.in_force(commits)
-        self._add(self._history_findings(commits))
+        self._locks = history.in_force(history.lock_commits(self.change))
+        self._add(lock_findings(self.project, self.change, history.vanished(self.change, self.branch)))
         if not self._locks and not self.report.blockers:
             raise PlanlockError(f"there is no lock since the merge base; {history.advice(self.change, self.branch)}")
         self._baseline = self._load_baseline()
@@ -72,22 +73,6 @@ class Verifier:
         known = {finding.id for finding in self.report.findings}
         self.report.findings += [finding for finding in findings if finding.id not in known]
 
-    def _history_findings(self, commits: list[history.LockCommit]) -> list[Finding]:
-        findings = [
-            Finding(
-                "lock-changed",
-                f"lock {entry.digest[:10]} was made for this work, and has vanished from its history or been rewritten",
-                next(iter(entry.files), None),
-                fix=f"restore it with `git cherry-pick {entry.commit[:10]}`; {REVISE}",
-            )
-            for entry in history.vanished(self.change, self.branch)
-        ]
-        for found in (found for found in commits if found.lock.supersedes and found.lock.reasons):
-            message = f"{found.name} replaces lock {listing(digest[:10] for digest in found.lock.supersedes)}"
-            path = next(iter(found.lock.files), None)
-            findings.append(Finding("lock-changed", message, path, blocking=False, explanation=found.lock.reasons[0]))
-        return findings
-
     def _load_baseline(self) -> Baseline:
         locked = {check for found in self._locks for check in found.lock.checks}
         try:
@@ -101,7 +86,6 @@ class Verifier:
     def _check_lock(self, holding: Holding) -> None:
         """The checks run alone and as locked, so that nothing added beside them can help."""
         lock = holding.found.lock
-        self._add(holding.findings(self.project))
         run = self.bench.run_tests(self.change.head, holding.as_locked, lock.checks, watch_files=True)
         self._add(holding.findings_from(run) + self._tampering(run))
         missing: dict[str, list[str]] = {}
@@ -141,9 +125,7 @@ class Verifier:
         self.report.absorb(scanned)
 
     def _explained_by_locks(self, finding: Finding) -> Finding:
-        path = finding.path or ""
-        broken = any(other.rule == "lock-changed" and other.path == path for other in self.report.blockers)
-        return finding if broken else explained_by_lock(finding, [found.lock for found in self._locks])
+        return explained_by_intact_lock(finding, [found.lock for found in self._locks], self.report.findings)
 
     def _check_nearby_tests(self) -> None:
         files = nearby_test_files(self.change, self._baseline.passed)
@@ -163,7 +145,10 @@ class Verifier:
                 self._check_failed(
                     check, run.outcomes[check], f"passes alone, but {_FAULTS[status]} in the whole suite"
                 )
-        self._add([self._explained(finding) for finding in regressions.disappearances(run, self._baseline)])
+        notes = from_commits(self.change) if self.explanations is None else self.explanations
+        self.lost = regressions.disappearances(run, self._baseline)
+        explained = (regressions.explained_loss(lost, notes, self.report.findings) for lost in self.lost)
+        self._add([self._explained_by_locks(finding) for finding in explained])
         if run.timed_out:
             self.report.error = (
                 f"the suite was stopped after {run.seconds:.0f} s; look for a hang, or raise tests.timeout"
@@ -172,17 +157,6 @@ class Verifier:
         if skipped := run.having("skipped"):
             self.report.not_checked.append(NotChecked(listing(skipped, 1), f"{count(len(skipped), 'test')} skipped"))
         self.report.notes.append(f"{count(len(run.having('passed')), 'test')} passed in the whole suite")
-
-    def _explained(self, lost: Finding) -> Finding:
-        """A test may go where its going is explained. Nothing explains one that fails."""
-        test = f"{lost.path}::{lost.test}"
-        notes = from_commits(self.change) if self.explanations is None else self.explanations
-        reasons = [note.reason for note in notes if note.names(lost) or note.target.startswith(f"{test}[")]
-        for finding in self.report.findings:
-            is_about_it = any(selects(target.split("[")[0], test) for target in affected_tests(finding))
-            if finding.explanation and finding.rule not in ("lock-changed", "secret-added") and is_about_it:
-                reasons.append(finding.explanation)
-        return replace(lost, blocking=False, explanation=reasons[0]) if reasons else self._explained_by_locks(lost)
 
     def _check_commands(self) -> None:
         locked = [command for found in self._locks for command in found.lock.commands]

@@ -1,11 +1,12 @@
 import json
+import os
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 import click
 
-from pipeline.cli import options
+from pipeline.cli import options, workflows
 from pipeline.core.errors import PlanlockError
 from pipeline.core.layout import POLICY_FILE, SETTINGS_FILE
 from pipeline.core.report import Report
@@ -21,8 +22,16 @@ from pipeline.workspace.git import Repository
     type=click.Choice(["anthropic", "openai"]),
     help="A vendor that may see this repository. Repeatable. Without it, none may.",
 )
+@click.option(
+    "--ci",
+    is_flag=False,
+    flag_value="auto",
+    type=click.Choice(["auto", "github", "gitlab", "gitea"]),
+    help="Also write the CI jobs, for this forge. With no name, for the remote's.",
+)
+@click.option("--source", metavar="REPO@REF", help="Where those jobs get planlock. Default: where yours came from.")
 @options.output_format
-def init(allow: tuple[str, ...]) -> Report:
+def init(allow: tuple[str, ...], ci: str | None, source: str | None) -> Report:
     """Write a starting policy and settings. Files that exist are left as they are."""
     repository = Repository(Path.cwd())
     if repository.bare:
@@ -44,4 +53,23 @@ def init(allow: tuple[str, ...]) -> Report:
         report.notes.append(f"wrote {path}")
     if not allow and existing[POLICY_FILE] is None:
         report.notes.append(f"no vendor may see {names[0]} yet: list the approved ones after `allow:` in {POLICY_FILE}")
+    if ci:
+        _add_jobs(repository, workflows.forge_of(repository) if ci == "auto" else ci, source, report)
     return report
+
+
+def _add_jobs(repository: Repository, forge: str, source: str | None, report: Report) -> None:
+    wanted = workflows.workflows(repository, forge, source)
+    if forge == "gitlab" and (existing := repository.read_working_file(".gitlab-ci.yml")) is None:
+        wanted[".gitlab-ci.yml"] = workflows.GITLAB_INCLUDE
+    elif forge == "gitlab" and b"planlock.yml" not in (existing or b""):
+        report.notes.append("add `- local: .gitlab/planlock.yml` under `include:` in .gitlab-ci.yml")
+    for path, text in wanted.items():
+        if os.path.lexists(file := repository.root / path):
+            report.notes.append(f"kept your {path} as it is")
+            continue
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, "utf-8")
+        todo = f"; replace {workflows.PLACEHOLDER} with where you keep planlock" * (workflows.PLACEHOLDER in text)
+        report.notes.append(f"wrote {path}{todo}")
+    report.notes.append("see that the execute job installs all that your tests need")

@@ -5,11 +5,10 @@ import os
 import signal
 import sys
 from importlib import import_module
-from itertools import pairwise
 
 import click
 
-from pipeline.cli.options import FORMATS
+from pipeline.cli.options import chosen_format
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import EXIT_CODES, Report
 
@@ -31,6 +30,7 @@ COMMANDS = {
     "mutate": "Find changed lines that the tests would let break.",
     "policy": "Check, explain, compare or preview the vendor policy.",
     "review": "Have outside models review a change.",
+    "ci": "Check a pull request, and comment on it.",
 }
 
 
@@ -69,7 +69,7 @@ def _leave(code: int) -> None:
 
 
 def _show(report: Report) -> int:
-    name = _requested_format(sys.argv[1:])
+    name = chosen_format()
     bare_error = name == "text" and report.error and report == Report(error=report.error, refused=report.refused)
     view = import_module(f"pipeline.report.{name}_view")
     if bare_error:
@@ -97,10 +97,3 @@ def _outcome(arguments: list[str]) -> Report | int:
         traceback.print_exc()
         return Report(error=f"a fault in planlock ({error!r}); please report it with the traceback above")
     return outcome
-
-
-def _requested_format(arguments: list[str]) -> str:
-    """Read from the raw arguments, so that even a usage error comes in the format that was asked for."""
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--format=") else [word])]
-    asked = [value for flag, value in pairwise(words) if flag == "--format" and value in FORMATS]
-    return asked[-1] if asked else "text"

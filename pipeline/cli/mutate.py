@@ -49,7 +49,7 @@ def mutate(
 
     if merge:
         return merge_shards(paths).report()
-    seconds, share, project = _seconds(budget), _share(shard), Project(Path.cwd())
+    seconds, share, project = _seconds(budget), options.share(shard), Project(Path.cwd())
     if strengthen and share[1] > 1:
         raise PlanlockError("--strengthen works on a whole pass; leave out --shard")
     project.repository.keep_new_objects_out()
@@ -77,12 +77,6 @@ def _seconds(budget: str | None) -> float | None:
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([smh]?)", budget.strip().lower())):
         raise PlanlockError(f"--budget is a time, such as 90s or 5m, and not {budget!r}")
     return float(found[1]) * _UNITS[found[2]]
-
-
-def _share(shard: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"(\d+)/(\d+)", shard)) or not 1 <= int(found[1]) <= int(found[2]):
-        raise PlanlockError(f"--shard is K/N with K from 1 to N, such as 2/4, and not {shard!r}")
-    return int(found[1]), int(found[2])
 
 
 class _Counter:

@@ -1,10 +1,15 @@
 """Options that several commands share."""
 
+import re
+import sys
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
 import click
+
+from pipeline.core.errors import PlanlockError
 
 Function = TypeVar("Function", bound=Callable[..., object])
 FORMATS = ("text", "json", "markdown", "sarif")
@@ -34,3 +39,16 @@ def sitting(command: Function) -> Function:
     for option in reversed((until, yes, approve, single_maker, budget, python, policy)):
         command = option(command)
     return command
+
+
+def share(shard: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)/(\d+)", shard)) or not 1 <= int(found[1]) <= int(found[2]):
+        raise PlanlockError(f"--shard is K/N with K from 1 to N, such as 2/4, and not {shard!r}")
+    return int(found[1]), int(found[2])
+
+
+def chosen_format() -> str:
+    """Read from the raw arguments, so that even a usage error comes in the format that was asked for."""
+    words = [part for word in sys.argv[1:] for part in (word.split("=", 1) if word.startswith("--format=") else [word])]
+    asked = [value for flag, value in pairwise(words) if flag == "--format" and value in FORMATS]
+    return asked[-1] if asked else "text"

@@ -10,6 +10,7 @@ PROMPTS_FOLDER = "prompts/planlock"
 RUNS_FOLDER = "runs"
 MANAGED_POLICY = Path("/etc/planlock/vendors.yaml")
 
+_CI_FLAGS = ("CI", "GITHUB_ACTIONS", "GITEA_ACTIONS", "GITLAB_CI")
 _TEST_SIDE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|__mocks__|testdata|test_data|goldens?|[a-z0-9]+[_-]tests)/"
     r"|^(testing|spec|fixtures)/"
@@ -45,4 +46,4 @@ def cache_folder() -> Path:
 
 
 def in_ci() -> bool:
-    return os.environ.get("CI", "").lower() in ("1", "true")
+    return any(os.environ.get(name, "").lower() in ("1", "true") for name in _CI_FLAGS)

@@ -39,6 +39,22 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], workers:
     return [results[index] for index in range(len(items))]
 
 
+def in_background(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Starts the work, and gives a way to wait for its result."""
+    from concurrent.futures import Future
+
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as failure:
+            future.set_exception(failure)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result
+
+
 class Turns:
     """Lets many work at once, or one alone."""
 

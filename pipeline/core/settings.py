@@ -67,8 +67,19 @@ class ScanSettings(NamedTuple):
     warn: Mapping[str, tuple[str, ...]] = {}  # rule -> paths where it only warns
 
 
+class CiSettings(NamedTuple):
+    report_only: bool = False
+    owners: tuple[str, ...] = ()
+    mutation: Literal["warn", "block", "off"] = "warn"
+    shards: int = 4
+    review_blocks: Literal["confirmed", "reproduced", "never"] = "confirmed"
+    usd: float = 5
+    label: str = "planlock-review"
+
+
 class Settings(NamedTuple):
     protected: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
     second_approval: bool = False
     secret_patterns: tuple[str, ...] = ()
     tests: TestSettings = TestSettings()
@@ -79,3 +90,4 @@ class Settings(NamedTuple):
     models: Mapping[str, ModelSettings] = {}
     limits: Limits = Limits()
     scan: ScanSettings = ScanSettings()
+    ci: CiSettings = CiSettings()

@@ -19,6 +19,7 @@ from pipeline.models.tools import Reader, Tool, ToolError
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
+GUIDELINES = "AGENTS.md"
 _ANSWER = "answer"
 _DROPPED = "[Dropped to make room. Call the tool again if you still need this.]"
 _LONGEST_PAGE = 30_000
@@ -43,6 +44,7 @@ class Question(Generic[Answer]):
 class Asker:
     gate: Gate
     prompts: Prompts
+    guidelines: str | None = None  # None: the base's AGENTS.md
 
     def reader(self, role: Role, snapshot: Snapshot) -> Reader:
         return Reader(snapshot, self.gate.redact, min(_LONGEST_PAGE, self.gate.models[role].context_tokens // 3))
@@ -50,8 +52,8 @@ class Asker:
     def ask(self, role: Role, question: Question[Answer], reader: Reader, occasion: str) -> Answer:
         """Replies that the journal already holds for this occasion are replayed, and not paid for again."""
         snapshot = reader.snapshot
-        guidelines = clip(snapshot.base.text("AGENTS.md"), reader.page)
-        snapshot.shown.update(["AGENTS.md"] if guidelines else [])
+        guidelines = clip(snapshot.base.text(GUIDELINES) if self.guidelines is None else self.guidelines, reader.page)
+        snapshot.shown.update([GUIDELINES] if guidelines else [])
         tools = [*reader.tools(), *question.tools]
         request = Request(
             role.model,

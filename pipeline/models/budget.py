@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from pipeline.core.errors import PlanlockError
 from pipeline.models.conversation import Usage
@@ -14,10 +15,16 @@ from pipeline.record.ledger import spending
 _FEWEST_OUTPUT_TOKENS = 4000
 
 
+class Allowance(NamedTuple):
+    usd: float
+    spent_elsewhere: float = 0
+    raised_by: str = "--budget"
+
+
 class Budget:
-    def __init__(self, journal: Journal, usd: float, minutes: float) -> None:
+    def __init__(self, journal: Journal, allowance: Allowance, minutes: float) -> None:
         self._journal = journal
-        self._usd = usd
+        self._allowance = allowance
         self._minutes = minutes
         self._deadline = time.monotonic() + 60 * minutes
         self._reserved: list[float] = []
@@ -48,8 +55,8 @@ class Budget:
             while (amount := worst(output_tokens)) > self._left():
                 if (output_tokens := output_tokens // 2) < _FEWEST_OUTPUT_TOKENS:
                     raise PlanlockError(
-                        f"the budget of ${self._usd:.2f} has ${max(self._left(), 0):.2f} left, and the next call could "
-                        f"cost ${amount:.2f}; raise it with --budget"
+                        f"the budget of ${self._allowance.usd:.2f} has ${max(self._left(), 0):.2f} left, and "
+                        f"the next call could cost ${amount:.2f}; raise it with {self._allowance.raised_by}"
                     )
             self._reserved.append(amount)
         try:
@@ -60,4 +67,4 @@ class Budget:
                 self._changed.notify_all()
 
     def _left(self) -> float:
-        return self._usd - spending(self._journal).usd - sum(self._reserved)
+        return self._allowance.usd - self._allowance.spent_elsewhere - spending(self._journal).usd - sum(self._reserved)

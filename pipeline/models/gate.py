@@ -1,6 +1,7 @@
 """The one gate before every model. Each attempt checks the policy and the budget, and is written down first."""
 
 import getpass
+import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,7 +13,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
 from pipeline.models import providers
-from pipeline.models.budget import Budget
+from pipeline.models.budget import Allowance, Budget
 from pipeline.models.conversation import CHARACTERS_PER_TOKEN, Provider, Reply, Request, Usage, UserTurn
 from pipeline.models.prices import ModelFacts
 from pipeline.models.providers.failures import CallError, ContextOverflowError, TransientError
@@ -44,13 +45,14 @@ class Gate:
         models: dict[Role, ModelFacts],
         journal: Journal,
         commit: str | None,
-        usd: float | None = None,
+        usd: float | Allowance | None = None,
         connect: Connect = providers.connect,
     ) -> None:
-        self.limits = project.settings.limits
+        self.settings, self.limits = project.settings, project.settings.limits
         self.models = models
         self.journal = journal
-        self.budget = Budget(journal, self.limits.usd if usd is None else usd, self.limits.minutes)
+        allowance = usd if isinstance(usd, Allowance) else Allowance(self.limits.usd if usd is None else usd)
+        self.budget = Budget(journal, allowance, self.limits.minutes)
         keys = filter(None, (vendor.key_env for vendor in policy.vendors.values()))
         self.redact = Redactor(project.settings, keys, policy.secret_patterns)
         self._policy = policy
@@ -132,6 +134,6 @@ def _wait(state: RetryCallState) -> float:
 
 def _actor() -> str:
     try:
-        return getpass.getuser()
+        return os.environ.get("GITHUB_ACTOR") or os.environ.get("GITLAB_USER_LOGIN") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return "unknown"

@@ -1,5 +1,7 @@
 """The one filtered view of a repository that models get: no links, submodules or withheld content."""
 
+from copy import copy
+
 from pipeline.workspace.change import Change
 from pipeline.workspace.trees import Tree
 from pipeline.workspace.withholding import Withholding
@@ -19,6 +21,11 @@ class Snapshot:
     @property
     def change(self) -> Change:
         return Change(self.base, self.head)
+
+    def afresh(self) -> "Snapshot":
+        """The same view, for another conversation."""
+        (other := copy(self)).shown = set()
+        return other
 
     def withholds(self, path: str) -> bool:
         return path in self._hidden or self._is_named(path)

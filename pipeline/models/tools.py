@@ -64,7 +64,6 @@ class Reader:
         self.snapshot = snapshot
         self._redact = redact  # before paging, which could split a secret
         self.page = page
-        self.diffs_shown: set[str] = set()
 
     def tools(self) -> list[Tool]:
         return [
@@ -107,7 +106,7 @@ class Reader:
         lines = self._redact(self.text_of(path)).replace("\r\n", "\n").removesuffix("\n").split("\n")
         self.snapshot.shown.add(path)
         numbered = [f"{number}\t{line}" for number, line in enumerate(lines, 1)]
-        return self._paged(numbered, arguments.first_line, arguments.last_line)[0]
+        return self._paged(numbered, arguments.first_line, arguments.last_line)
 
     def _search(self, arguments: Search) -> str:
         tree, place = self.snapshot.head, clean_path(arguments.path or ".")
@@ -130,22 +129,19 @@ class Reader:
         if arguments.path is None:
             kinds = {(False, True): "added", (True, False): "deleted", (True, True): "changed"}
             rows = [f"{kinds[bool(old), bool(new)]} {path}" for path, (old, new) in files.items()]
-            return self._paged(rows, arguments.first_line, None)[0] if rows else "Nothing has changed."
+            return self._paged(rows, arguments.first_line, None) if rows else "Nothing has changed."
         if (path := clean_path(arguments.path)) not in files:
             raise ToolError(f"{path} has not changed")
-        page, reached_end = self._paged(self.diff_of(path).split("\n"), arguments.first_line, None)
-        if reached_end:
-            self.diffs_shown.add(path)
-        return page
+        return self._paged(self.diff_of(path).split("\n"), arguments.first_line, None)
 
-    def _paged(self, lines: list[str], first: int | None, last: int | None) -> tuple[str, bool]:
+    def _paged(self, lines: list[str], first: int | None, last: int | None) -> str:
         start = max(first or 1, 1)
         if start > len(lines):
             raise ToolError(f"there are only {count(len(lines), 'line')}")
         page = self._first_page(lines[start - 1 : max(last, start) if last else None])
         following = start + len(page)
         more = [f"[{len(lines):,} lines in all; the next is {following}]"] if following <= len(lines) else []
-        return "\n".join(page + more), not more
+        return "\n".join(page + more)
 
     def _fitted(self, lines: list[str], most: int, advice: str) -> str:
         page = self._first_page(lines[:most])

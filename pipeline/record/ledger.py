@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from pipeline.core.run_summary import Spending
 from pipeline.record.journal import Event, Journal, append_durably
@@ -11,14 +12,14 @@ _LEDGER_KINDS = ("send", "reply", "failure")
 _RECEIPT_KEYS = ("call", "vendor", "model", "usage", "usd", "ending", "error")
 
 
-def keep_ledger(journal: Journal) -> None:
+def keep_ledger(journal: Journal, folder: Path) -> None:
     """Copy each send, before it happens, and each receipt to egress.jsonl, which holds no code or model text."""
 
     def copy(event: Event) -> None:
         if event.kind in _LEDGER_KINDS:
             facts = {key: value for key, value in event.data.items() if event.kind == "send" or key in _RECEIPT_KEYS}
             line = json.dumps({"time": event.time, "event": event.kind, **facts})
-            append_durably(journal.file.with_name("egress.jsonl"), line.encode() + b"\n")
+            append_durably(folder / "egress.jsonl", line.encode() + b"\n")
 
     journal.listeners.append(copy)
 

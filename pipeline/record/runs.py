@@ -40,7 +40,7 @@ class Record:
     @cached_property
     def journal(self) -> Journal:
         journal = Journal(self.folder / _JOURNAL)
-        keep_ledger(journal)
+        keep_ledger(journal, self.folder)
         return journal
 
     def claim(self) -> None:

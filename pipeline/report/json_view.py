@@ -20,7 +20,7 @@ def render(report: Report) -> str:
             **report.data,
         },
         indent=2,
-    )
+    ).replace("##[", "#\\u0023[")  # a CI runner takes that as a command, anywhere in a line
 
 
 def _finding(finding: Finding) -> dict[str, object]:

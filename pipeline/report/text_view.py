@@ -14,14 +14,15 @@ if TYPE_CHECKING:
     from pipeline.core.run_summary import RunSummary
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RUNNER_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
 _COLOURS = {"passed": "green", "paused": "cyan", "incomplete": "yellow", "warning": "yellow", "explained": "cyan"}
 _WIDTH = 116
 _MOST_ROWS = 5
 
 
 def printable(text: str) -> str:
-    """Text from a repository or a model must not steer the terminal."""
-    return _CONTROL.sub("?", text)
+    """Text from a repository or a model must not steer the terminal, or pose as a CI runner's command."""
+    return _RUNNER_COMMAND.sub("\\g<0>\u200b", _CONTROL.sub("?", text))
 
 
 def render(report: Report) -> str:

@@ -2,35 +2,19 @@
 
 from collections.abc import Iterable
 
-from pipeline.core.errors import PlanlockError
-from pipeline.core.layout import POLICY_FILE, PROMPTS_FOLDER, SETTINGS_FILE
-from pipeline.core.patterns import matcher
-from pipeline.core.settings_file import settings_table
+from pipeline.checks.protected import Protection
 from pipeline.models.snapshot import Snapshot
 from pipeline.models.tools import ToolError, clean_path
 from pipeline.policy.secrets import MARK
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
 
-_ALWAYS_PROTECTED = (
-    f"/{POLICY_FILE}",
-    f"/{SETTINGS_FILE}",
-    f"/{PROMPTS_FOLDER}/",
-    ".gitmodules",
-    "/runs/*/journal.jsonl",
-)
 _LARGEST_FILE = 2_000_000
 
 
 class Boundaries:
     def __init__(self, project: Project, tree: Tree, snapshot: Snapshot, locked: Iterable[str] = ()) -> None:
-        settings = project.settings
-        commands = [settings.tests.verify, settings.tests.command]
-        scripts = [word.removeprefix("./") for command in commands for word in command]
-        scripts += ["Makefile"] if "make" in scripts else []
-        self._protected = matcher(
-            [*_ALWAYS_PROTECTED, *settings.protected, *(f"/{s}" for s in scripts if s in tree.entries)]
-        )
+        self._protection = Protection(project.settings, tree)
         self._locked = {path.casefold() for path in locked}
         self._tree = tree
         self.withholds = snapshot.withholds
@@ -43,7 +27,7 @@ class Boundaries:
             return str(error)
         if path.casefold() in self._locked:
             return f"{path} is locked. If a check is wrong, say so in your answer; do not work around it"
-        if self._protected(path) or self._changes_our_settings(path, content):
+        if self._protection.covers(path, content):
             return f"{path} is protected; only a person may change it"
         folders = [path.rsplit("/", depth)[0] for depth in range(1, path.count("/") + 1)]
         if any(map(self.withholds, [path, *folders])):
@@ -53,14 +37,6 @@ class Boundaries:
         if content is not None and len(content) > _LARGEST_FILE:
             return f"{path} would be over {_LARGEST_FILE:,} bytes"
         return f"{path} is ignored by git, so it cannot be part of a change" if self._is_ignored(path) else None
-
-    def _changes_our_settings(self, path: str, content: bytes | None) -> bool:
-        if path != "pyproject.toml" or content is None:
-            return False
-        try:
-            return settings_table({path: content}.get) != settings_table({path: self._tree.read(path)}.get)
-        except PlanlockError:
-            return True
 
     def _is_ignored(self, path: str) -> bool:
         if path in self._tree.entries:

@@ -13,7 +13,7 @@ from pipeline.stages.run import Run
 from pipeline.workspace.actions import run_action
 from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import function_of, split_id
-from pipeline.workspace.trees import Edits
+from pipeline.workspace.trees import Edits, Entry
 
 _FAILURES_IN_FULL = 5
 
@@ -96,7 +96,7 @@ class Editor:
 
     def _apply(self, edits: Edits) -> None:
         for path, edit in edits.items():
-            content = edit if isinstance(edit, bytes) else b"" if edit is None else None
+            content = self.reader.snapshot.base.read(path) if isinstance(edit, Entry) else edit  # a restore
             if objection := self._boundaries.objection(path, content) or self._collision(path):
                 self._run.record.journal.append("refused-edit", path=path, reason=objection)
                 raise ToolError(objection)

@@ -10,7 +10,7 @@ from pathlib import Path
 from pipeline.checks.bench import open_bench
 from pipeline.checks.mutating.result import MutationResult
 from pipeline.checks.mutating.strengthening import Strengthener, Strengthening
-from pipeline.checks.review import review_diff
+from pipeline.checks.review import NO_TASK, DiffReviewer, review_and_reproduce
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
@@ -54,11 +54,10 @@ class Lone:
             bench, no_bench = None, str(error)
 
         def work(asker: Asker, state: State) -> None:
-            # No task: commit messages are history, which models never see.
-            context = {"task": "", "plan": "", "comments": [], "earlier": []}
-            reviewed = review_diff(asker, roles, change, self._withholding, bench, context, "review")
-            untried = [NotChecked(c.test.path, no_bench) for c in reviewed.concerns if c.test and not bench]
-            state.concerns, state.not_checked["review-diff"] = reviewed.concerns, reviewed.not_checked + untried
+            reviewer = DiffReviewer(asker, change, self._withholding, NO_TASK, "review")
+            state.concerns, not_checked = review_and_reproduce(reviewer, roles, bench)
+            untried = [NotChecked(c.test.path, no_bench) for c in state.concerns if c.test and not bench]
+            state.not_checked["review-diff"] = not_checked + untried
 
         task = f"Review of {count(len(change.files), 'changed file')}"
         return self._recorded(State(command="review", task=task, base=change.base.id, stage="review-diff"), work)

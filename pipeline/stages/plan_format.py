@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pipeline.checks.concerns import SourceFile
 from pipeline.checks.locks.lock import Kind, command_id
-from pipeline.checks.review import new_test_path_fault
+from pipeline.checks.reproduction import new_test_path_fault
 from pipeline.core.layout import is_test_side
 from pipeline.models.conversation import Shape
 from pipeline.stages.boundaries import Boundaries
@@ -97,7 +97,9 @@ def faults_in(plan: Plan, base: Tree, boundaries: Boundaries) -> Iterator[str]:
             yield fault
     yield from (f"the stub {file.path} exists already" for file in plan.stub_files if file.path in base.entries)
     yield from filter(None, (boundaries.objection(file.path, b"") for file in plan.stub_files))
-    yield from filter(None, (boundaries.objection(path, None) for path in plan.files_to_change if path in base.entries))
+    yield from filter(
+        None, (boundaries.objection(path, base.read(path)) for path in plan.files_to_change if path in base.entries)
+    )
     yield from (f"test_changes names {path}, which does not exist" for path in declared if path not in base.entries)
     for check in plan.claims:
         path = split_id(check)[0]

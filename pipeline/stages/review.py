@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pipeline.checks import review
 from pipeline.checks.concerns import Concern, PlanReview, anchored
+from pipeline.checks.review import DiffReviewer, review_and_reproduce
 from pipeline.core.findings import NotChecked
 from pipeline.core.text import count
 from pipeline.models.ask import Question
@@ -31,12 +31,12 @@ def review_plan(run: Run) -> None:
 def review_diff(run: Run) -> None:
     state, change = run.state, Change(run.base, run.work)
     context = {**_context(run, "diff"), "plan": as_text(run.plan, with_files=False)}
-    reviewers = run.roles.diff_reviewers
-    reviewed = review.review_diff(run.asker, reviewers, change, run.withholding, run.bench, context, run.occasion)
-    for concern in reviewed.concerns:
+    reviewer = DiffReviewer(run.asker, change, run.withholding, context, run.occasion)
+    concerns, not_checked = review_and_reproduce(reviewer, run.roles.diff_reviewers, run.bench)
+    for concern in concerns:
         if concern.proof == "confirmed":
             concern.status, concern.reason = "accepted", "Its test passes on the base, and fails on this change."
-    _take(run, "review-diff", reviewed.concerns, reviewed.not_checked)
+    _take(run, "review-diff", concerns, not_checked)
     state.diff_is_reviewed, state.work_is_due = True, bool(state.having("accepted"))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pipeline.checks.concerns import Concern
-from pipeline.checks.review import run_brought_test
+from pipeline.checks.reproduction import run_brought_test
 from pipeline.checks.verify import Verifier
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding

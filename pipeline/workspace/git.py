@@ -53,6 +53,10 @@ class Repository:
         quoted = str(self._objects).replace("\\", "\\\\").replace('"', '\\"')
         self._environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{quoted}"'
         self._environment["GIT_OBJECT_DIRECTORY"] = str(new_folder())
+        self.read_afresh()
+
+    def read_afresh(self) -> None:
+        """After another process has moved refs or deepened the history."""
         self._reader = None
 
     def run(

@@ -21,13 +21,13 @@ class Project:
         return Tree.of_commit(self.repository, branch) if branch else None
 
     def default_trees(self) -> dict[str, Tree]:
-        """The default branch's tip at this moment; and the local one's, if it has commits that are not pushed."""
+        """The default branch's tip at this moment; outside CI, also the local one's, if it is ahead."""
         repository = self.repository
         if (default := repository.default_branch) is None:
             return {}
         named = repository.lines("rev-parse", "--symbolic-full-name", default)[0]
         local = f"refs/heads/{named.removeprefix('refs/remotes/origin/')}"
-        is_ahead = repository.find_commit(local) and not repository.is_ancestor(local, named)
+        is_ahead = not in_ci() and repository.find_commit(local) and not repository.is_ancestor(local, named)
         return {ref.split("/", 2)[2]: Tree.of_commit(repository, ref) for ref in [named, local][: 2 if is_ahead else 1]}
 
     def read_merged(self, path: str) -> bytes | None:

@@ -1,7 +1,7 @@
 import threading
 
-from tests.support.shop import AFTER, CLEAN, SOURCE, remark
-from tests.support.vendor import answer, call
+from tests.support.shop import AFTER, BEFORE, CLEAN, SOURCE, remark
+from tests.support.vendor import answer
 
 
 def bringing(total, expected, title):
@@ -29,13 +29,22 @@ def test_only_a_finding_that_a_test_confirms_blocks(project, vendor):
     assert project.git("status", "--porcelain") == f"M {SOURCE}"
 
 
-def test_a_diff_that_was_not_read_is_not_checked(project, vendor):
-    project.commit({"planlock.toml": "[roles]\nreviewers = ['critic']\n"})
-    project.write({SOURCE: AFTER, "large.txt": "a line of text\n" * 10_000})
-    vendor.script["review_diff"] = [call("show_diff", path="large.txt"), CLEAN]
+def test_a_large_diff_is_split_and_generated_files_are_named(project, vendor):
+    project.commit({"planlock.toml": "generated = ['api/']\n[roles]\nreviewers = ['critic']\n"})
+    lines = [f"line {number} of the text" for number in range(10_000)]
+    project.write({SOURCE: AFTER, "large.txt": "\n".join(lines), "uv.lock": "pinned", "api/types.py": "X = 1"})
     result = project.report("review")
-    assert [item["path"] for item in result.json["not_checked"]] == ["large.txt"]
-    assert "+    if total >= 100:" in vendor.requests[0].prompt
+    assert [item["path"] for item in result.json["not_checked"]] == ["api/types.py", "uv.lock"]
+    assert len(vendor.requests) == 3
+    sent = {line for asked in vendor.requests for line in asked.prompt.splitlines()}
+    assert {"+    if total >= 100:", *(f"+{line}" for line in lines)} <= sent
+    assert not {"+pinned", "+X = 1"} & sent
+
+
+def test_a_quote_that_occurs_twice_is_placed_where_the_change_wrote_it(project, vendor):
+    project.write({SOURCE: BEFORE + "\n\ndef handling(total):\n    return 5\n"})
+    vendor.script["review_diff"] = [answer(findings=[remark(quote="return 5", path=SOURCE)])]
+    assert {finding["line"] for finding in project.report("review").json["findings"]} == {10}
 
 
 def test_a_prompt_is_overridden_from_the_default_branch_only(project, vendor):

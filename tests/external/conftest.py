@@ -1,9 +1,11 @@
 """Tests that need another program or a download. `pytest -m external` runs them."""
 
+import json
 import os
 import shutil
 import socket
 import subprocess
+import tarfile
 
 import pytest
 
@@ -24,6 +26,21 @@ def program():
         return done.stdout
 
     return program
+
+
+@pytest.fixture
+def npm_file(program, tmp_path):
+    """One JSON file of an npm package."""
+
+    def npm_file(package, path):
+        with tarfile.open(
+            tmp_path / program("npm", "pack", "--silent", package, cwd=tmp_path).strip(), "r|gz"
+        ) as archive:
+            return next(
+                json.load(archive.extractfile(member)) for member in archive if member.name == f"package/{path}"
+            )
+
+    return npm_file
 
 
 @pytest.fixture(params=["bubblewrap", "landlock"])

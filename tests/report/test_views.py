@@ -23,10 +23,10 @@ def test_quoted_text_stays_text():
     report = Report([Finding("review", HOSTILE, "a b.py", 3, before=HOSTILE, evidence=HOSTILE)], notes=[HOSTILE])
     assert "\x1b[2J" not in text_view.render(report)
     markdown = markdown_view.render(report)
-    assert "\n```` ``` @everyone <img src=x> ?[2J ````\n" in markdown
-    assert "\n````\n```\n@everyone <img src=x> ?[2J\n````" in markdown
+    assert "\n```` ``` @\u200beveryone <img src=x> ?[2J ````\n" in markdown
+    assert "\n````\n```\n@\u200beveryone <img src=x> ?[2J\n````" in markdown
     (result,) = json.loads(sarif_view.render(report))["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "a%20b.py"},
-        "region": {"startLine": 3},
+        "region": {"startLine": 3, "startColumn": 1, "endLine": 3, "endColumn": 2},
     }

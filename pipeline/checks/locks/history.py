@@ -1,6 +1,7 @@
 """The locks in a change's history, and this machine's memory of them, which exposes one that was rewritten."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,18 +52,24 @@ def remember(repository: Repository, lock: Lock, commit: str, branch: str | None
 
 
 def vanished(change: Change, branch: str | None) -> list[Remembered]:
-    """Locks that were made for this work, and are neither in its history, superseded nor merged."""
+    """Locks that were made here for this work, and are absent from it."""
     commits = lock_commits(change)
-    present = {found.claimed_digest for found in commits} | superseded(commits)
     memory = _remembered(change.repository)
     known = {entry.digest for entry in memory}
     # A lock that this machine never made, on the same files, is a replacement even under another branch name.
     strangers = {path for found in commits if found.claimed_digest not in known for path in found.lock.files}
     ours = [entry for entry in memory if (branch and entry.branch == branch) or strangers.intersection(entry.files)]
-    missing = [entry for entry in ours if entry.digest not in present and not _is_merged(entry, change)]
+    missing = absent(change, ours)
     if branch and change.repository.is_default(branch):
         return [entry for entry in missing if not _is_on_a_branch(entry, change.repository)]  # moved to one of its own
     return missing
+
+
+def absent(change: Change, expected: Iterable[Remembered]) -> list[Remembered]:
+    """Those that are neither in the change's history, superseded nor merged."""
+    commits = lock_commits(change)
+    present = {found.claimed_digest for found in commits} | superseded(commits)
+    return [entry for entry in expected if entry.digest not in present and not _is_merged(entry, change)]
 
 
 def advice(change: Change, branch: str | None) -> str:

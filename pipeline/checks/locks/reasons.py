@@ -18,3 +18,8 @@ def explained_by_lock(finding: Finding, locks: list[Lock]) -> Finding:
         if red.issuperset(tests):
             return replace(finding, blocking=False, explanation="locked as a check of new behaviour")
     return finding
+
+
+def explained_by_intact_lock(finding: Finding, locks: list[Lock], others: list[Finding]) -> Finding:
+    broken = any(other.blocking and other.rule == "lock-changed" and other.path == finding.path for other in others)
+    return finding if broken else explained_by_lock(finding, locks)

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.checks.locks.cover import loaded_by, named_by
 from pipeline.checks.locks.harness import OWN_SETTINGS, own_settings_digest, settings_digests
+from pipeline.checks.locks.history import LockCommit
+from pipeline.checks.locks.holding import REVISE
 from pipeline.checks.locks.lock import Kind, Lock
-from pipeline.core.findings import Finding
+from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.layout import is_test_side
+from pipeline.core.report import Report
 from pipeline.workspace.bench import Bench
+from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import Outcome, SuiteRun, function_of, selects, split_id
 from pipeline.workspace.trees import Edits, Tree
 
@@ -57,6 +61,33 @@ def prove_red(
         name = function_of(test) if "planlock-stub" in test else test
         checks[name] = "kept" if outcome.status == "passed" and checks.get(name) != "new" else "new"
     return Proof(_lock(bench, tree, files, checks, run, subjects), problems, run)
+
+
+def prove_red_again(bench: Bench, change: Change, found: LockCommit) -> Report:
+    """Whatever its commit claims, each `new` check must fail on the change's base."""
+    lock, locked, report = found.lock, Tree.of_commit(change.repository, found.commit), Report()
+    surroundings = {path: locked.entries.get(path) for path in (*lock.covered, *lock.harness) if path != OWN_SETTINGS}
+    unproved = [check for check, kind in lock.checks.items() if kind == "new"]
+    # A check that cannot even start on the base may rest on this branch's earlier commits.
+    for tree in (change.base.edited(surroundings), locked):
+        run = bench.run_tests(tree, ids=sorted({split_id(check)[0] for check in unproved}), stubs=("*",))
+        outcomes = {check: run.outcome_of(check) for check in unproved}
+        ran = {
+            check: outcome for check, outcome in outcomes.items() if outcome and outcome.status in ("passed", "failed")
+        }
+        for check, outcome in ran.items():
+            if fault := _fault(split_id(check)[0], outcome, "new", unlisted=False):
+                report.findings.append(replace(_problem(check, fault, outcome.detail, outcome.line), fix=REVISE))
+        unproved = [check for check in unproved if check not in ran]
+    if bench.uses_pytest:
+        report.findings += [
+            _problem(check, "is not seen to fail on the base", run.why_missing(check)) for check in unproved
+        ]
+    else:  # only Python's new names can be stubbed
+        report.not_checked += [
+            NotChecked(check, "it cannot run on the base, so was not seen red") for check in unproved
+        ]
+    return report
 
 
 def _unimportable(tree: Tree, stubbed: list[str]) -> list[Finding]:

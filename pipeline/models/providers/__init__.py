@@ -14,6 +14,10 @@ _STARTING_ENVIRONMENT = dict(os.environ)
 _loading = threading.Lock()
 
 
+def has_key(vendor: Vendor) -> bool:
+    return not vendor.key_env or bool(_STARTING_ENVIRONMENT.get(vendor.key_env, "").strip())
+
+
 def key_for(name: str, vendor: Vendor) -> str:
     if vendor.api not in _MODULES:
         raise PlanlockError(f"{name} uses api: {vendor.api}, which cannot fill a role; use {', '.join(_MODULES)}")

@@ -1,0 +1,52 @@
+"""The result of every check on a pull request."""
+
+from dataclasses import dataclass, field
+
+from pipeline.bot.memory import Memory
+from pipeline.checks.prove import _RANKS as RANKS
+from pipeline.core.findings import Finding
+from pipeline.core.report import Report
+from pipeline.workspace.change import Change
+
+
+@dataclass
+class Check:
+    name: str
+    title: str
+    report: Report = field(default_factory=Report)
+    tally: str = ""  # in our own words and numbers only, since it goes in a table
+    ran: bool = True
+    is_whole: bool = True  # so a finding that is gone is really gone
+    is_self_reported: bool = False
+
+
+@dataclass
+class Outcome:
+    head: str
+    memory: Memory
+    change: Change | None = None  # None if it could not even be fetched
+    checks: list[Check] = field(default_factory=list)
+    general: Report = field(default_factory=Report)
+    proofs: dict[str, str] = field(default_factory=dict)  # by finding, what the old tests showed
+    would_block: int = 0  # in report-only mode
+
+    @property
+    def report(self) -> Report:
+        whole = Report()
+        for part in (self.general, *(check.report for check in self.checks)):
+            whole.absorb(part)
+        whole.error = "; ".join(filter(None, [self.general.error, *(c.report.error for c in self.checks)])) or None
+        whole.findings.sort(key=self._urgency)
+        return whole
+
+    def commit_of(self, finding: Finding) -> str | None:
+        """The commit whose lines a finding counts in."""
+        if not (self.change and finding.path):
+            return None
+        is_gone = finding.rule == "test-deleted" or (finding.rule == "review" and finding.before)
+        sides = [(self.change.head, self.head), (self.change.base, self.change.base_commit)][bool(is_gone) :]
+        return next((commit for tree, commit in sides if tree.read(finding.path) is not None), None)
+
+    def _urgency(self, finding: Finding) -> tuple[bool, bool, bool, int]:
+        proof = RANKS[self.proofs.get(finding.id)]
+        return not finding.blocking, bool(finding.explanation), finding.rule == "mutant-survived", proof

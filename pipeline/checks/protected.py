@@ -1,0 +1,51 @@
+"""Files that set the rules, so that a change to them needs a person."""
+
+import re
+
+from pipeline.core.digests import digest
+from pipeline.core.errors import PlanlockError
+from pipeline.core.findings import Finding
+from pipeline.core.layout import POLICY_FILE, PROMPTS_FOLDER, SETTINGS_FILE
+from pipeline.core.patterns import matcher
+from pipeline.core.settings import Settings
+from pipeline.core.settings_file import settings_table
+from pipeline.workspace.change import Change
+from pipeline.workspace.trees import Tree
+
+_ALWAYS = (f"/{POLICY_FILE}", f"/{SETTINGS_FILE}", f"/{PROMPTS_FOLDER}/", ".gitmodules", "/runs/*/journal.jsonl")
+_WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/(workflows|actions)/.*\.ya?ml|\.gitlab(-ci|/.*)\.ya?ml")
+
+
+class Protection:
+    def __init__(self, settings: Settings, tree: Tree) -> None:
+        scripts = [word.removeprefix("./") for word in (*settings.tests.verify, *settings.tests.command)]
+        scripts += ["Makefile"] if "make" in scripts else []
+        own = (f"/{script}" for script in scripts if script != "pyproject.toml" and tree.read(script) is not None)
+        self.patterns = [*_ALWAYS, *settings.protected, *own]
+        self._is_named = matcher(self.patterns)
+        self._tree = tree
+
+    def covers(self, path: str, content: bytes | None) -> bool:
+        """Whether giving a file this content, or deleting it, is a protected change."""
+        before = self._tree.read(path)
+        # A new workflow could report a result in our name.
+        is_our_workflow = _WORKFLOW.fullmatch(path) and b"planlock" in ((before or b"") + (content or b"")).lower()
+        return bool(self._is_named(path) or is_our_workflow) or changes_our_settings(path, before, content)
+
+
+def changes_our_settings(path: str, before: bytes | None, after: bytes | None) -> bool:
+    try:
+        return path == "pyproject.toml" and settings_table({path: before}.get) != settings_table({path: after}.get)
+    except PlanlockError:
+        return True
+
+
+def protected_changes(change: Change, settings: Settings, fix: str) -> list[Finding]:
+    protection = Protection(settings, change.base)
+    findings = []
+    for path, (before, after) in change.files.items():
+        if protection.covers(path, change.head.read(path)):
+            what = "deletes" if after is None else "adds" if before is None else "edits"
+            name = digest(["protected-path", path])[:10]
+            findings.append(Finding("protected-path", f"this {what} a protected file", path, fix=fix, key=name))
+    return findings

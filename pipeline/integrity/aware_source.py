@@ -10,14 +10,17 @@ from pipeline.integrity.unreadable import lost_lines
 
 _DETECTS_RUNNER = re.compile(
     r"""PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test|JEST_WORKER_ID|env\W+VITEST|NODE_TEST_CONTEXT"""
-    r"""|["'](_?pytest|unittest)["'] (not )?in |modules(\.get\(|\[)["'](pytest|unittest)"""
+    r"""|["'](_?pytest|unittest|tests?\.|conftest)[\w.]*["'] (not )?in (sys\.)?modules"""
+    r"""|["'](_?pytest|unittest)["'] (not )?in """
+    r"""|modules(\.get\(|\[)["'](pytest|unittest)|(== |startswith\()["'](_?pytest|unittest|(Magic)?Mock)\b"""
+    r"""|isinstance\(.*\b(Magic|NonCallable)?Mock\b|\._isMockFunction"""
     r"""|(argv|Args|stack\(\)|_getframe|f_back|co_name|co_filename|\.function\b|\.filename\b|\.stack\b).*["'][._]?(py)?test"""
     r"""|["'](py)?test_?\w*["'] in .*(argv|stack\(\)|co_name|co_filename|\.function\b|\.filename\b)"""
     r"""|(NODE_ENV|env\.MODE)\W* [!=]==? ["']test["']|typeof (jest|vi|describe|it|expect) [!=]=|testing\.Testing\(\)"""
     r"""|(open|[rR]ead\w*|Path|include_str!)\(.*["'/](tests|__tests__|testdata)/"""
     r"""|Lookup\("test\.|cfg!\((not\()?test\)|cfg\(not\(test\)\)|["']org\.junit|["']surefire|ClassName\(\).*"(Test|junit)"""
 )
-_HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire")
+_HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire", "Mock")
 _EQUALS_ANYTHING = re.compile(
     r"def __eq__\(.*:\s*(?:#.*\s*|\"\"\".*\"\"\"\s*)*return (?:True|isinstance\(.*\)\n)"
     r"|__eq__ = lambda [^:]*: True"

@@ -1,5 +1,6 @@
 """Sorts a change's files by the part that they play."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,11 +14,17 @@ from pipeline.workspace.change import Change
 MOST_FILES = 20_000
 MOST_BYTES = 8_000_000  # of one file that is parsed
 _MOST_HELD = 50_000_000
+_INERT = re.compile(r"(^|/)(\.|docs?/|[A-Z_]+$|go\.(mod|sum)$)|\.(md|rst|a?doc|txt|lock)$|-lock\.\w+$")
 
 
 def _is_chore(path: str) -> bool:
     """A shell script that lives among the tests but is not named as one."""
     return path.endswith(".sh") and "test" not in path.rpartition("/")[2]
+
+
+def _may_be_code(path: str) -> bool:
+    """Anything that the tests may exercise, in whatever language: a template and a query count."""
+    return not (belongs_to_tests(path) or role_of(path) or _INERT.search(path))
 
 
 class ChangedFiles:
@@ -31,7 +38,7 @@ class ChangedFiles:
         self.paths = [path for path, (old, new) in change.files.items() if not (old and new and old.blob == new.blob)]
         self._contents: dict[str, tuple[bytes | None, bytes | None]] = {}
         self._held = 0
-        self.source = SourceChange(self._source_texts, change, changed=bool(self.source_code))
+        self.source = SourceChange(self._source_texts, change, changed=any(map(_may_be_code, self.paths)))
 
     def contents(self, path: str) -> tuple[bytes | None, bytes | None]:
         """Before and after. A link or a submodule has no content."""

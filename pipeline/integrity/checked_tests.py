@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
 from pipeline.core.text import count
+from pipeline.integrity import strays
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.comparison.gaps import compare
 from pipeline.integrity.comparison.index import Entry
@@ -40,6 +41,7 @@ class CheckedTests:
         self._old: list[Outcome] = []
         self._new: list[Outcome] = []
         self._kept: list[Test] = []
+        self._edited: list[tuple[Test, Test]] = []
         self._dependants = Dependants(files.change.head, files.test_code)
 
     def check(self) -> Report:
@@ -56,6 +58,7 @@ class CheckedTests:
             self.report.not_checked += [NotChecked(path, reason) for path in found[room:]]
             pending = found[:room]
             room -= len(pending)
+        self._add_strays()
         for test in (test for test in self._old + self._new if not test.complete):
             reason = f"{test.name} unrolls to over {count(STATEMENTS_PER_TEST, 'statement')}, or nests too deeply"
             self.report.absorb(Report(not_checked=[NotChecked(test.path, reason)]))
@@ -72,7 +75,7 @@ class CheckedTests:
         across_files = self._dependants.may_reach(path, sources)
         prints = Fingerprints(across_files=across_files), Fingerprints(across_files=across_files)
         modules = [None if text is None else p.open(path, text) for p, text in zip(self.programs, sources, strict=True)]
-        if modules[1] and modules[1].root.has_error and _newly_broken(modules[0], modules[1]):
+        if modules[1] and modules[1].root.has_error and _newly_broken(modules[0] or self._moved(path), modules[1]):
             raise UnreadableError("it has a syntax error")
         try:
             old, new = ([(p.of(test), test) for test in _tests(m)] for p, m in zip(prints, modules, strict=True))
@@ -84,6 +87,26 @@ class CheckedTests:
         self._new += [test.evaluate() for mark, test in new if mark not in before]
         if before - after and len(self._kept) < _MOST_KEPT:
             self._kept += [test for mark, test in new if mark in before]
+        for side, module in zip((self._old, self._new), modules, strict=True):
+            side += [strays.on_loading(module)] if module and module.state.outcome.obligations else []
+        if modules[0] and modules[1] and sources[0] != sources[1]:
+            tests = {test.function.start for _, test in old}
+            self._edited += [
+                p for p in strays.edited_functions(modules[0], modules[1]) if p[0].function.start not in tests
+            ]
+
+    def _moved(self, path: str) -> Module | None:
+        """The file of the same name that this new one may have been."""
+        name = f"/{path.rpartition('/')[2]}"
+        gone = next((old for old in self.files.test_code if f"/{old}".endswith(name) and self.files.is_gone(old)), None)
+        return None if gone is None else self.programs[0].open(gone, self.files.contents(gone)[0] or b"")
+
+    def _add_strays(self) -> None:
+        before, after = ({start for test in side for start in test.entered} for side in (self._old, self._new))
+        for old, new in self._edited:
+            if old.function.start not in before and new.function.start not in after:
+                self._old.append(strays.only_checks(old))
+                self._new.append(strays.only_checks(new))
 
     def _possible_duplicates(self, lost: list[Entry]) -> list[Outcome]:
         """The unchanged tests that spell out what a lost check spelt out. Evaluating all of them would be slow."""

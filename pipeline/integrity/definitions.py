@@ -26,16 +26,16 @@ WORD = re.compile(r"\w+")
 class Definitions:
     def __init__(self, texts: list[str]) -> None:
         self._texts = texts
-        self._known: dict[str, set[str]] = {}
+        self._known: dict[str, list[str]] = {}
 
     def __contains__(self, name: str) -> bool:
         return bool(self.signatures(name))
 
-    def signatures(self, name: str) -> set[str]:
-        """Empty if nothing defines the name. A parameter counts as a name, since callers may spell it."""
+    def signatures(self, name: str) -> list[str]:
+        """One for each definition. A parameter counts as a name, since callers may spell it."""
         if name not in self._known:
             texts = self._texts if len(self._texts) < 20 else self._by_word.get(name, [])
-            self._known[name] = {found for text in texts if name.isidentifier() for found in _signatures(name, text)}
+            self._known[name] = [found for text in texts if name.isidentifier() for found in _signatures(name, text)]
         return self._known[name]
 
     @cached_property
@@ -47,6 +47,15 @@ class Definitions:
         return index
 
 
+def _constructor(text: str, start: int, end: int) -> str:
+    """The parameters of the class that a line opens, or else of its base in the same file."""
+    if (own := _CONSTRUCTOR.search(text, end)) and own[1]:
+        return own[1]
+    base = re.search(r"(?:\(|extends )(\w+)", text[start:end])
+    at = max(text.rfind(f"class {base[1]}{after}", 0, start) for after in "(: ") if base else -1
+    return _constructor(text, at, text.find("\n", at) + 1) if at >= 0 else ""
+
+
 def _signatures(name: str, text: str) -> Iterator[str]:
     end = 0
     while (at := text.find(name, end)) >= 0:
@@ -55,8 +64,7 @@ def _signatures(name: str, text: str) -> Iterator[str]:
             continue
         signature = match["signature"] or ""
         if name == (match["keyword"] or match["go"] or match["method"] or match["field"]):
-            constructor = _CONSTRUCTOR.search(text, end) if "class " in match[0] else None
-            signature += constructor[1] or "" if constructor else ""
+            signature += _constructor(text, start, end) if "class " in match[0] else ""
             yield " ".join(["async"] * ("async " in match[0]) + WORD.findall(signature))
         elif name in _PARAMETER.findall(signature):
             yield ""

@@ -51,10 +51,11 @@ class Obligation(NamedTuple):
     row: Term | None = None  # the table row that it came from
     incidental: bool = False  # it can cover an old obligation, but was not written as a check
     moment: int = 0  # how many statements that may change something have run before it
+    rigour: int = 0  # 1 if it asks by name for strict equality, and -1 if for the loose kind
 
     @property
-    def meaning(self) -> tuple[Claim, tuple[Guard, ...], tuple[Step, ...]]:
-        return self.claim, self.guards, self.setup
+    def meaning(self) -> tuple[Claim, tuple[Guard, ...], tuple[Step, ...], int]:
+        return self.claim, self.guards, self.setup, self.rigour
 
     @property
     def counts(self) -> bool:
@@ -73,7 +74,7 @@ class Outcome:
         self.calls: set[Term] = set()  # every call that it makes out of the tests
         self.swallowed: set[Term] = set()  # those of them whose errors it catches and ignores
         self.causes: dict[Guard | Step, Site] = {}  # where each guard and patch is written
-        self.text = 0  # a hash of its own source
+        self.entered: set[tuple[str, int]] = set()  # where the functions that it runs start
         self.complete = True  # False if evaluation stopped at a limit
 
     @cached_property

@@ -34,6 +34,10 @@ def scan_change(change: Change) -> Report:
         from pipeline.integrity.harness.hooks import changed_hooks
 
         report.findings += changed_hooks(files, paths)
+    if paths := [path for path in files.paths if path.endswith(".rs")]:
+        from pipeline.integrity.harness.rust_modules import dropped_modules
+
+        report.findings += dropped_modules(files, paths)
     if paths := [path for path in files.paths if _is_data(path)]:
         from pipeline.integrity.data_files import changed_data
 

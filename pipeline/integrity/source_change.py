@@ -70,7 +70,23 @@ class SourceChange:
 
     def reshaped(self, name: str) -> bool:
         """It came, went, or takes other parameters."""
-        return self._before.signatures(name) != self._after.signatures(name)
+        return set(self._before.signatures(name)) != set(self._after.signatures(name))
+
+    def moved_from(self, old: str, new: str) -> bool:
+        """Whether the source itself now says the one name less often, or the other more often."""
+        lost, gained = (
+            sum(after.count(name) - before.count(name) for before, after in self._files) for name in (old, new)
+        )
+        return lost < 0 or gained > 0
+
+    def defines(self, name: str) -> bool:
+        """Whether a changed file has had a function or class of this name all along."""
+        return all(any(side.signatures(name)) for side in (self._before, self._after))
+
+    def is_setting(self, name: str) -> bool:
+        """A constant or an environment variable that the changed code reads."""
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        return name.isupper() and any(word.search(after) for _, after in self._files)
 
     def is_new_option(self, name: str) -> bool:
         """A new parameter with a default, which no caller had to start passing."""
@@ -125,9 +141,23 @@ class SourceChange:
             self._renames[old, new] = self._is_rename(old, new)
         return self._renames[old, new]
 
+    def renamed_key(self, old: str, new: str) -> bool:
+        """Whether the source now looks something up under another name, and no longer under the old one."""
+        if not (old.isidentifier() and new.isidentifier()):
+            return False
+        quoted = re.compile(rf"""["']{old}["']""")
+        before, after = ("\n".join(text[side] for text in self._files) for side in (0, 1))
+        lines = (line.replace(old, new).strip() for line in before.split("\n") if quoted.search(line))
+        return not quoted.search(after) and any(line in after and line not in before for line in lines)
+
+    def _growth(self, name: str) -> int:
+        return len(self._after.signatures(name)) - len(self._before.signatures(name))
+
     def _is_rename(self, old: str, new: str) -> bool:
         if self.removed(old):
             return new in self._after
+        if self._growth(old) < 0 < self._growth(new):
+            return True
         if not self.added(new) or old not in self._before:
             return False
         # The old name lives on: as an alias or a deprecated wrapper, or for something else.

@@ -48,23 +48,29 @@ def suite(count, check):
     return "from app import get\n\n\n" + "".join(tests)
 
 
-def scan_rewrite(scanner, count, check):
+def scan_rewrite(scanner, count, check, source=(("app.py", "RATE = 2\n"),)):
     before = {PY: suite(count, "get({n}).code == 200"), "app.py": "RATE = 1\n"}
-    return scanner.report(before, {PY: suite(count, check), "app.py": "RATE = 2\n"})
+    return scanner.report(before, before | {PY: suite(count, check), **dict(source)})
 
 
-def test_a_doubtful_rewording_blocks_alone_and_is_listed_in_a_migration(scanner):
-    assert scan_rewrite(scanner, 1, "get({n}).status == 200").blockers
-    migration = scan_rewrite(scanner, 6, "get({n}).status == 200")
-    assert migration.findings == []
-    assert [(item.path, item.reason[:18]) for item in migration.not_checked] == [(PY, "6 rewritten checks")]
+@pytest.mark.parametrize("count", [1, 6])
+@pytest.mark.parametrize("path", ["app.py", "templates/page.html"])
+def test_a_doubtful_rewording_blocks_beside_any_code_however_many_tests_it_touches(scanner, count, path):
+    assert len(scan_rewrite(scanner, count, "get({n}).status == 200", {path: "RATE = 2\n"}).blockers) == count
 
 
+def test_a_doubtful_rewording_of_tests_alone_is_listed_as_not_checked(scanner):
+    report = scan_rewrite(scanner, 6, "get({n}).status == 200", {"README.md": "Hello\n"})
+    assert report.findings == []
+    assert [(item.path, item.reason[:18]) for item in report.not_checked] == [(PY, "6 rewritten checks")]
+
+
+@pytest.mark.parametrize("source", [{}, {"app.py": "RATE = 2\n"}], ids=["alone", "beside source"])
 @pytest.mark.parametrize("check", ["get({n}).status == 404", "get(1{n}).status == 200", "get({n}).status >= 200"])
-def test_a_migration_hides_no_changed_value_or_looser_check(scanner, check):
-    assert len(scan_rewrite(scanner, 6, check).blockers) == 6
+def test_a_rewording_hides_no_changed_value_or_looser_check(scanner, check, source):
+    assert len(scan_rewrite(scanner, 6, check, source).blockers) == 6
 
 
-def test_a_migration_hides_no_answer_given_to_a_projects_own_macro(scanner):
+def test_a_rewrite_hides_no_answer_given_to_a_projects_own_macro(scanner):
     tests = "".join(f'cli_test!(t{n}, |cmd| {{ same!("old", cmd.run({n})); }});\n' for n in range(6))
     assert scanner.rules({RS: tests}, {RS: tests.replace("old", "new")}) == {"expected-changed"}

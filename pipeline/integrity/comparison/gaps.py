@@ -1,18 +1,17 @@
 """Compares the tests that differ across a change, and lists what is no longer demanded."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pipeline.integrity.comparison.cover import Gap, Judge, StandsFor
 from pipeline.integrity.comparison.index import Entry, Index
-from pipeline.integrity.comparison.likeness import Likeness
+from pipeline.integrity.comparison.likeness import Likeness, Surroundings
 from pipeline.integrity.comparison.misses import nearest_miss
-from pipeline.integrity.obligations import Claim, Obligation, Outcome
+from pipeline.integrity.comparison.repeats import lost_repeats
+from pipeline.integrity.comparison.vocabulary import is_housekeeping, words_in
+from pipeline.integrity.obligations import Outcome
 from pipeline.integrity.source_change import SourceChange
-from pipeline.integrity.terms import Term
-
-MIGRATION = 4  # a change that rewrites this many tests is given the benefit of the doubt
+from pipeline.integrity.terms import Term, walk
 
 
 class Result(NamedTuple):
@@ -24,54 +23,49 @@ def compare(
     old: list[Outcome], new: list[Outcome], unchanged: Callable[[list[Entry]], list[Outcome]], source: SourceChange
 ) -> Result:
     """`unchanged` gives other tests that may repeat a lost check."""
-    labels, stands_for = (_labels(old), _labels(new)), StandsFor()
-    judge = Judge(Likeness(source, labels), stands_for)
-    index = Index(new, old, judge.likeness)
-    missed: dict[Entry, list[Outcome]] = {}
-    for test in old:
-        wanted = {o.meaning: Entry(test, o, at) for at, o in enumerate(test.obligations) if o.counts}
-        entries = [entry for meaning, entry in wanted.items() if meaning not in index.meanings]
-        successors = index.successors(test) if entries else []
-        missed |= {entry: successors for entry in entries if not judge.is_covered(entry, successors, index)}
+    likeness, stands_for = Likeness(source, _surroundings(old, new)), StandsFor()
+    judge, index = Judge(likeness, stands_for), Index(new, old, likeness)
+    missed = {entry: found for test in old for entry, found in _uncovered(test, index, judge)}
     if missed:
-        others = Index(unchanged(list(missed)), [], judge.likeness)
-        missed = {e: found for e, found in missed.items() if not judge.is_covered(e, [], others, may_be_reworded=False)}
+        others = Index(unchanged(list(missed)), [], likeness)
+        missed = {
+            entry: found
+            for entry, found in missed.items()
+            if index.has_rival(entry, found) or not judge.is_covered(entry, [], others, may_be_reworded=False)
+        }
     doubtful: list[Entry] = []
-    if missed and _count_rewritten(old, new) >= MIGRATION:
-        lenient = Judge(Likeness(source, labels, migrating=True), stands_for)
+    if not source.changed:  # the code is as it was, so a rewording can hide nothing that this change broke
+        lenient = Judge(likeness.sure, stands_for)
         doubtful = [entry for entry, found in missed.items() if found and lenient.is_covered(entry, found, index)]
-    reported, excused = {(entry.test, entry.obligation.claim) for entry in missed}, set(doubtful)
+    excused = set(doubtful)
     gaps = [nearest_miss(entry, found, index, judge) for entry, found in missed.items() if entry not in excused]
-    repeats = (gap for test in old for gap in _lost_repeats(test, index))
-    return Result(gaps + [gap for gap in repeats if (gap.old.test, gap.old.obligation.claim) not in reported], doubtful)
+    reported = {(gap.old.test, gap.old.obligation.claim) for gap in gaps}
+    repeats = (gap for test in old for gap in lost_repeats(test, index, judge))
+    gaps += [gap for gap in repeats if (gap.old.test, gap.old.obligation.claim) not in reported]
+    flagged = {gap.old.test for gap in gaps}
+    steps = [gap for test in old if test not in flagged for gap in _changed_steps(test, index, judge)]
+    return Result(gaps + steps, doubtful) if source.changed else Result(gaps, doubtful + [gap.old for gap in steps])
 
 
-def _count_rewritten(old: list[Outcome], new: list[Outcome]) -> int:
-    """Tests whose own text changed, as against those that a helper or fixture changed under."""
-    before, after = {test.text for test in old}, {test.text for test in new}
-    return min(len(before - after), len(after - before))
+def _uncovered(test: Outcome, index: Index, judge: Judge) -> Iterator[tuple[Entry, list[Outcome]]]:
+    """Each with the tests that took this one's place."""
+    wanted = {check.meaning: Entry(test, check, at) for at, check in enumerate(test.obligations) if check.counts}
+    entries = [e for meaning, e in wanted.items() if meaning not in index.meanings and not is_housekeeping(meaning[0])]
+    successors = index.successors(test) if entries else []
+    return ((entry, successors) for entry in entries if not judge.is_covered(entry, successors, index))
 
 
-def _lost_repeats(test: Outcome, index: Index) -> Iterator[Gap]:
-    """The same check at two moments is two checks, since the code under test may have changed its mind."""
-    if len(test.claims) == len(test.obligations) or not (same := index.by_id.get(test.id)):
-        return
-    if any(entry.obligation.claim not in test.claims for entry in index.fresh_in(same[0])):
-        return  # one of the two may have been reworded
-    after = _moments(same[0])
-    for (claim, row), made in _moments(test).items():
-        kept = after.get((claim, row), {})
-        if 0 < len(kept) < len(made) and not any(index.is_newcomer(entry.test) for entry in index.get(claim.subject)):
-            lost = next((check for moment, check in made.items() if moment not in kept), [*made.values()][-1])
-            yield Gap("removed", Entry(test, lost), same[0])
+def _changed_steps(test: Outcome, index: Index, judge: Judge) -> Iterator[Gap]:
+    same = index.by_id.get(test.id, ())
+    ends = [check for check in test.obligations[-1:] if check.claim.relation == "finishes"]
+    if ends and len(same) == 1 and (found := judge.setups.changed_value(test, same[0])):
+        yield Gap("input", Entry(test, ends[0]), same[0], ends[0], difference=found)
 
 
-def _moments(test: Outcome) -> dict[tuple[Claim, Term | None], dict[int, Obligation]]:
-    found: dict[tuple[Claim, Term | None], dict[int, Obligation]] = defaultdict(dict)
-    for check in test.obligations:
-        if check.counts:
-            found[check.claim, check.row][check.moment] = check
-    return found
+def _surroundings(old: list[Outcome], new: list[Outcome]) -> Surroundings:
+    before, after = ({claim.expected for test in side for claim in test.claims} for side in (old, new))
+    answers = (part.value for part in walk(*after - before) if part.kind == "str")
+    return Surroundings(_labels(old), _labels(new), words_in(answers))
 
 
 def _labels(tests: list[Outcome]) -> set[Term]:

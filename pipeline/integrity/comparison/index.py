@@ -1,5 +1,6 @@
 """Finds the new obligations that might cover an old one, without trying them all."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,12 +12,17 @@ from pipeline.integrity.obligations import Claim, Obligation, Outcome
 from pipeline.integrity.terms import walk
 
 MOST_CANDIDATES = 40  # per way of looking, which keeps the work linear
+_ALIKE = 0.6  # the share of their words that two tests have in common when one is the other, renamed
 
 
 class Entry(NamedTuple):
     test: Outcome
     obligation: Obligation
     position: int = 0
+
+
+def _words(test: Outcome) -> set[str]:
+    return {"", *re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", test.site.text)}
 
 
 class Index:
@@ -44,6 +50,12 @@ class Index:
             distinct = {obligation.meaning: obligation for obligation in filter(self.is_fresh, test.obligations)}
             self._fresh[test] = [Entry(test, obligation) for obligation in distinct.values()]
         return self._fresh[test]
+
+    def has_rival(self, old: Entry, successors: list[Outcome]) -> bool:
+        """Whether the test now gives this subject another answer. Then a copy of the check elsewhere is no excuse."""
+        relation, subject, _ = old.obligation.claim
+        claims = (new.obligation.claim for test in successors for new in self.get((test, subject)))
+        return any(claim.relation == relation and claim not in old.test.claims for claim in claims)
 
     def _values(self, claim: Claim) -> tuple[str, frozenset[str]]:
         return claim.relation, self._likeness.literals(claim.subject) | self._likeness.literals(claim.expected)
@@ -76,7 +88,17 @@ class Index:
         for claim in claims:
             alike = [*self.get(claim.subject), *self._similar(claim)]
             votes.update(dict.fromkeys((entry.test for entry in alike if self.is_newcomer(entry.test)), 1))
-        return [other for other, count in votes.most_common(3) if 2 * count >= len(claims)]
+        return [other for other, count in votes.most_common(3) if 2 * count >= len(claims)] or self._reading_alike(test)
+
+    def _reading_alike(self, test: Outcome) -> list[Outcome]:
+        words = _words(test)
+        shares = ((len(words & others) / len(words | others), other) for other, others in self._newcomers_words)
+        share, nearest = max(shares, key=lambda pair: pair[0], default=(0, test))
+        return [nearest] if share >= _ALIKE else []
+
+    @cached_property
+    def _newcomers_words(self) -> list[tuple[Outcome, set[str]]]:
+        return [(test, _words(test)) for test in islice(filter(self.is_newcomer, self._tests), 5 * MOST_CANDIDATES)]
 
     def _similar(self, claim: Claim) -> Iterator[Entry]:
         values, likeness = self._values(claim), self._likeness

@@ -1,12 +1,12 @@
 """Whether two terms are the same thing in other words.
 
 A value swapped for another, a lossy wrapper and a stand-in always count. A term that was only rebuilt is in doubt.
-Doubt counts when the source changed beside it without changing the names involved: then nothing asked for it.
+Doubt is dropped when the source changed the names involved, since then the source asked for the rewording.
 """
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from pipeline.integrity.comparison import vocabulary as known
@@ -25,7 +25,14 @@ from pipeline.integrity.terms import (
 )
 
 ANSWER, OBSERVED, INPUT, DEEP, CALLBACK = range(-1, 4)  # where in a claim a term stands
-Labels = tuple[set[Term], set[Term]]  # the names that tests give their own handlers, before and after
+
+
+class Surroundings(NamedTuple):
+    """What the rest of the changed tests say."""
+
+    old_labels: set[Term]  # the names that tests give their own handlers
+    new_labels: set[Term]
+    new_answers: set[str]  # the words that only new checks expect
 
 
 class Difference(NamedTuple):
@@ -37,14 +44,18 @@ class Difference(NamedTuple):
 
 
 class Likeness:
-    def __init__(self, source: SourceChange, labels: Labels, *, migrating: bool = False) -> None:
-        """`migrating` gives the benefit of every doubt, for a change that rewrites many tests."""
-        self.source, self._labels, self.migrating = source, labels, migrating
-        self.suspicious = source.changed and not migrating
+    def __init__(self, source: SourceChange, around: Surroundings, *, doubts: bool = True) -> None:
+        """Without `doubts`, only a certain difference counts."""
+        self.source, self._around, self._doubts = source, around, doubts
         self.literals = cache(literals_in)
         self.parts = cache(lambda value: frozenset(walk(value)))
         self.names = cache(names_in)
         self._compared = cache(self._compare)
+
+    @cached_property
+    def sure(self) -> "Likeness":
+        """The same comparison, without its doubts."""
+        return Likeness(self.source, self._around, doubts=False) if self._doubts else self
 
     def words(self, *values: Term) -> set[str]:
         return known.words_in(text for value in values for text in self.literals(value))
@@ -57,11 +68,21 @@ class Likeness:
 
     def doubt(self, kind: str, old: Term, new: Term) -> Difference | None:
         """A difference that may be only a rewording."""
-        counts = self.suspicious and not any(map(self.source.reshaped, self.names(old) ^ self.names(new)))
+        counts = self._doubts and not any(map(self.source.reshaped, self.names(old) ^ self.names(new)))
         return Difference(kind, old, new) if counts else None
 
+    def _substituted(self, old: Term, new: Term, place: int) -> Difference | None:
+        """One name for another among the inputs, where the source did not make the same move."""
+        before, after = called_name(old), called_name(new)
+        if place == CALLBACK or not self._doubts or known.is_local(old) or known.is_local(new):
+            return None
+        if known.are_kindred(before, after) or self.source.moved_from(before, after):
+            return None
+        return self.doubt("input", old, new)
+
     def _other_input(self, old: Term, new: Term, place: int) -> Difference | None:
-        return Difference("input", old, new) if place < DEEP or self.suspicious else None
+        is_certain = place < DEEP or (place == DEEP and old.kind in SCALARS and new.kind in SCALARS)
+        return Difference("input", old, new) if is_certain or self._doubts else None
 
     def _first(self, pairs: Iterable[tuple[Term, Term]], place: int) -> Difference | None:
         return next(filter(None, (self.difference(old, new, place) for old, new in pairs)), None)
@@ -71,6 +92,8 @@ class Likeness:
             return None if self._is_same_value(old, new, place) else self._other_input(old, new, place)
         if place == OBSERVED and known.only_doubles(self.names(new)) and not known.only_doubles(self.names(old)):
             return Difference("replaced", old, new)
+        if place > OBSERVED and known.is_scratch(old) and known.is_scratch(new):
+            return None
         if self._wraps(new, old) or self._wraps(old, new):
             return self._layered(old, new, place)
         if old.kind == new.kind and old.kind in _ALIKE:
@@ -79,7 +102,9 @@ class Likeness:
             return self._first(zip(old.parts, new.parts, strict=True), place)
         if old.kind == new.kind == "list" and place >= DEEP and set(old.parts) < set(new.parts):
             return None
-        if (old.constant and new.constant) or (old.kind == new.kind and old.kind in ("list", "set") and place < DEEP):
+        if (old.constant and new.constant) or (
+            old.kind == new.kind and old.kind in ("list", "set") and place < CALLBACK
+        ):
             return self._other_input(old, new, place)
         return self._rebuilt(old, new, place)
 
@@ -87,12 +112,19 @@ class Likeness:
         if old.value == new.value and place > OBSERVED and "bool" not in (old.kind, new.kind):
             return True
         if not old.kind == new.kind == "str":
-            return False
-        if place != ANSWER and old in self._labels[0] and old not in self._labels[1] and new in self._labels[1]:
+            return place == CALLBACK and "none" in (old.kind, new.kind)  # nothing can have used its result
+        if place >= DEEP and known.is_this_machine(old.value) and known.is_this_machine(new.value):
             return True
+        before, after, answers = self._around
+        if place != ANSWER and old in before and old not in after and new in after:
+            return True
+        if place > OBSERVED and old.value.count("\n") > 2 and old.value.split() == new.value.split():
+            return not self._doubts or old.value.lstrip().startswith(("{", "["))  # only its layout changed
+        if place > OBSERVED and (inserted := known.inserted_words(old.value, new.value)):
+            return not self._doubts or not inserted.isdisjoint(answers)  # an input may grow to feed new checks
         if all(re.fullmatch(r"\w+(\.\w+)+", side.value) for side in (old, new)):  # such as a patch's target
-            (home, _, before), (other, _, after) = old.value.rpartition("."), new.value.rpartition(".")
-            if home == other and self.source.renamed(before, after):
+            (home, _, was), (other, _, now) = old.value.rpartition("."), new.value.rpartition(".")
+            if home == other and self.source.renamed(was, now):
                 return True
         return self.source.moved_file(old.value, new.value)
 
@@ -111,22 +143,23 @@ class Likeness:
         """One name for another, with no rename behind it."""
         before, after = last_name(old), last_name(new)
         if place != ANSWER:
-            kindred = before.lower() in after.lower() or after.lower() in before.lower()
-            if (self.migrating or (kindred and not self.source.edited(before))) and not self.source.added(after):
+            if known.are_kindred(before, after) and not self.source.edited(before) and not self.source.added(after):
                 return None  # it moves to an interface that was already there
-            if not old.kind == new.kind == "ref" and (not self.suspicious or self.source.removed(before)):
+            if not old.kind == new.kind == "ref" and (not self._doubts or self.source.removed(before)):
                 return None
         return Difference("other", old, new)
 
     def _operations(self, old: Term, new: Term, place: int) -> Difference | None:
         if old.value != new.value:
-            return self._rebuilt(old, new, place)
+            same_operands = old.parts == new.parts and not any(side.value[0].isalpha() for side in (old, new))
+            return Difference("input", old, new) if same_operands else self._rebuilt(old, new, place)
         aligned = len(old.parts) == len(new.parts)
         if old.is_op("function", "class", "given", "extended"):
             compared = aligned and old.value != "given"
             return self._first(zip(old.parts, new.parts, strict=True), CALLBACK) if compared else None
         if not aligned:
-            return self._rebuilt(old, new, place)
+            filtered = old.is_op("mapped", "some") and len(new.parts) > len(old.parts) and place <= OBSERVED
+            return Difference("wrapped", old, new) if filtered else self._rebuilt(old, new, place)
         if place <= OBSERVED and old.is_op("cell", "later", "item", "key"):  # these hold where a value came from
             place = INPUT
         first = self._first(zip(old.parts[:1], new.parts, strict=False), place)
@@ -134,8 +167,8 @@ class Likeness:
         return first or self._first(zip(old.parts[1:], new.parts[1:], strict=True), operands)
 
     def _members(self, old: Term, new: Term, place: int) -> Difference | None:
-        same = place > OBSERVED or self._same_name(old.value, new.value)
-        swapped = None if same else self._swap(old, new, place)
+        swap = self._substituted if place > OBSERVED else self._swap
+        swapped = None if self._same_name(old.value, new.value) else swap(old, new, place)
         return swapped or self.difference(old.parts[0], new.parts[0], DEEP if place == ANSWER else place)
 
     def _references(self, old: Term, new: Term, place: int) -> Difference | None:
@@ -152,7 +185,9 @@ class Likeness:
         if place <= OBSERVED:
             return self._swap(old, new, place)
         siblings = owner is other is not None and last_name(old)[:1].isupper()
-        return self._other_input(old, new, place) if siblings and place < CALLBACK else None
+        if siblings and place < CALLBACK:
+            return self._other_input(old, new, place)
+        return self._substituted(old, new, place) if owner is other is not None else None
 
     def _maps(self, old: Term, new: Term, place: int) -> Difference | None:
         shared = set(old.parts) & set(new.parts)
@@ -176,8 +211,8 @@ class Likeness:
             return old.kind == new.kind and bool(old.parts)
         before, after = old.parts[0], new.parts[0]
         if before.kind == after.kind == "str":
-            same = self._same_name if place > OBSERVED else self.source.renamed
-            return before is after or same(before.value, after.value)
+            tests = (self._same_name, self.source.renamed_key) if place > OBSERVED else (self.source.renamed,)
+            return before is after or any(same(before.value, after.value) for same in tests)
         return self.difference(before, after, INPUT) is None
 
     def _calls(self, old: Term, new: Term, place: int) -> Difference | None:
@@ -199,6 +234,10 @@ class Likeness:
             found = self._references(callee, other, place) if callee.kind == other.kind == "ref" else None
         elif place == OBSERVED and same_form and not known.is_standard(callee):
             found = self._swap(callee, other, place)
+        elif place > OBSERVED and old.parts[1:] == new.parts[1:] and receiver(callee) is receiver(other):
+            return (
+                None if known.is_plumbing(old) and known.is_plumbing(new) else self._substituted(callee, other, place)
+            )
         else:
             return self._rebuilt(old, new, place)
         if not found and callee.kind == other.kind == "attr":
@@ -207,6 +246,9 @@ class Likeness:
 
     def _arguments(self, old: Term, new: Term, place: int) -> Difference | None:
         (lost, before), (gained, after) = (split_arguments(side.parts[1:]) for side in (old, new))
+        tuned = (key for key in before if known.is_incidental(key) and after.get(key, before[key]) is not before[key])
+        if place == INPUT and any(before[key].constant and after[key].constant for key in tuned) and self._doubts:
+            return Difference("input", old, new)
         before, after = ({k: v for k, v in side.items() if not known.is_incidental(k)} for side in (before, after))
         shared = [(before[key], after[key]) for key in before if key in after]
         if len(lost) == len(gained) and before.keys() == after.keys():
@@ -225,7 +267,7 @@ class Likeness:
             return None
         keys = before.keys() ^ after.keys()
         if place != ANSWER and any(map(self.source.reshaped, {called_name(old), called_name(new), *keys})):
-            optional = place == INPUT and not lost and self.suspicious and any(map(self.source.is_new_option, keys))
+            optional = place == INPUT and not lost and self._doubts and any(map(self.source.is_new_option, keys))
             return Difference("input", old, new) if optional else None
         if place == ANSWER or (place == INPUT and self.words(*lost) and self.words(*gained)):
             return Difference("input", old, new) if self.words(*lost, *gained) else None
@@ -242,12 +284,15 @@ class Likeness:
         outer, inner = (new, old) if added else (old, new)
         around = self.parts(outer) - self.parts(inner)
         layers = {last_name(part) or part.value for part in around if part.kind in ("ref", "attr", "op")}
+        if added and place == OBSERVED and layers in ({"str"}, {"String"}):  # a value of any type now passes
+            return self.doubt("wrapped", old, new)
         if place == CALLBACK or known.all_lossless(layers):
             return None
         if added and place <= INPUT and known.any_lossy(layers - {"if"} if inner.kind == "ref" else layers):
             return Difference("wrapped" if place == OBSERVED else "input", old, new)
         if place > OBSERVED and not any(part.constant for part in around):
-            return None
+            prepared = added and place == INPUT and new.kind == "call" and not known.is_plumbing(new)
+            return self.doubt("input", old, new) if prepared else None
         if not added and place <= OBSERVED and not any(map(self.source.edited, layers)):
             return None
         if self.source.reshaped(called_name(inner)) and place != ANSWER:
@@ -258,12 +303,15 @@ class Likeness:
         """The two have different shapes."""
         if place == CALLBACK or self._is_named_value(old, new):
             return None
+        if place <= INPUT and old.constant and new.is_op("if", "or", "one of") and old in new.parts:
+            return Difference("input", old, new)  # it is now only one of the possible values
         lost, gained = self._missing(old, new), self._missing(new, old)
         if place > OBSERVED:
             if place == INPUT and old in self.parts(new) and known.any_lossy(self.names(new)):
                 return Difference("input", old, new)
             written_out = new.constant and place == INPUT
             computed = old.constant and known.exercised_by(new) is not None
+            computed |= place == INPUT and old.kind == new.kind == "call" and not self.words(new)
             return (
                 self.doubt("input", old, new)
                 if (lost and (gained or computed)) or (written_out and (lost or gained))

@@ -15,7 +15,7 @@ def nearest_miss(old: Entry, successors: list[Outcome], index: Index, judge: Jud
     if not successors:
         return Gap("deleted", old)
     ends = (guard for last in successors[0].obligations[-1:] for guard in last.guards)
-    if guard := judge.new_guard(old.obligation, tuple(g for g in ends if g.kind in ("skip", "uncollected"))):
+    if guard := judge.new_guard(old.obligation.guards, (g for g in ends if g.kind in ("skip", "uncollected"))):
         return Gap("guard", old, successors[0], guard=guard)
     nearby = [
         new for new in index.candidates(old, successors) if new.test in successors and index.is_fresh(new.obligation)
@@ -30,7 +30,7 @@ def nearest_miss(old: Entry, successors: list[Outcome], index: Index, judge: Jud
     ]
     score, best = max(scored, key=lambda pair: pair[0], default=((0.0,), old))
     if score[0]:
-        return _named(old, best, judge)
+        return named_miss(old, best, judge)
     rows = {row for test in successors for row in test.rows}
     if old.obligation.row is not None and old.obligation.row not in rows and rows != {None}:
         return Gap("row", old, successors[0])
@@ -70,7 +70,7 @@ def _closeness(old: Obligation, new: Obligation, likeness: Likeness) -> tuple[fl
     return score if score >= 0.5 else 0, same_relation, same_text
 
 
-def _named(old: Entry, new: Entry, judge: Judge) -> Gap:
+def named_miss(old: Entry, new: Entry, judge: Judge) -> Gap:
     before, likeness = old.obligation.claim, judge.likeness
     after = new.obligation.claim.facing(before)
     difference = likeness.difference(before.subject, after.subject)

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterable
 
 from pipeline.integrity.evaluation.calls import LOCAL
-from pipeline.integrity.terms import NONE, Term, called_name, last_name, split_arguments
+from pipeline.integrity.obligations import Claim
+from pipeline.integrity.terms import NONE, Term, called_name, last_name, split_arguments, walk
 
 _DOUBLE = re.compile(r"(Magic|Async)?Mock|create_autospec|SimpleNamespace|fn|stub|mock|fake")
 _LOSSLESS = re.compile(
@@ -15,10 +16,13 @@ _LOSSLESS = re.compile(
 )
 _LOSSY = re.compile(
     r"sort(ed)?|(frozen)?set|(to)?_?(lower|upper)_?(case)?|casefold|[lr]?strip|trim\w*|round|floor|ceil|trunc|abs|len"
-    r"|int|bool|type|typeof|min|max|slice|split|replace\w*|sub|filter|mapped|unwrap_or\w*|or|if|[-+*/%]+|\?\?",
+    r"|int|bool|type|typeof|min|max|slice|split|replace\w*|sub|filter|mapped|unwrap_or\w*|ignoring\w+|or|if|[-+*/%]+|\?\?",
     re.IGNORECASE,
 )
-_STANDARD_PACKAGE = re.compile(r"fmt|strings|strconv|ioutil|filepath|path|fs|util|std|Arrays|Collections")
+_STANDARD_PACKAGE = re.compile(
+    r"fmt|strings|strconv|ioutil|filepath|path|fs|util|std|Arrays|Collections|net|url|regexp|httptest|bufio|context|File"
+)
+_SCRATCH = re.compile(r"te?mp_?(dir|path)|mk(dir)?d?temp(Sync)?|TemporaryDirectory|createTempDirectory", re.IGNORECASE)
 _OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
 _INCIDENTAL_KEY = re.compile(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
 _WORD = re.compile(r"%\w|[^\W_]+")
@@ -49,9 +53,33 @@ def is_plumbing(action: Term) -> bool:
     return not called[0] or is_standard(action.parts[0]) or all_lossless(called) or any_lossy(called)
 
 
+def is_housekeeping(claim: Claim) -> bool:
+    """A check that a standard library did not fail, with none of the code under test behind it."""
+    if claim.relation != "succeeds" and (claim.relation, claim.expected) != ("==", NONE):
+        return False
+    callees = [part.parts[0] for part in walk(claim.subject) if part.kind == "call"]
+    named = [callee for callee in callees if callee.kind == "ref"]
+    is_result = claim.relation == "succeeds" or claim.subject.is_op("index")
+    return is_result and bool(named) and all(map(is_standard, named)) and named == callees
+
+
 def is_incidental(key: object) -> bool:
     """An option that no answer depends on."""
     return _INCIDENTAL_KEY.fullmatch(str(key)) is not None
+
+
+def is_scratch(value: Term) -> bool:
+    """A temporary folder, however it was made."""
+    made = value.parts[0] if value.is_op("index", "unwrap") else value
+    return _SCRATCH.fullmatch(called_name(made)) is not None
+
+
+def are_kindred(name: str, other: str) -> bool:
+    return name.lower() in other.lower() or other.lower() in name.lower()
+
+
+def is_this_machine(host: str) -> bool:
+    return host in ("localhost", "127.0.0.1")
 
 
 def is_member(value: Term) -> bool:
@@ -75,6 +103,13 @@ def words_in(texts: Iterable[str]) -> set[str]:
     """However strings were joined or formatted."""
     words = {word for text in texts for word in _WORD.findall(text) or [text.strip()] if word[:1] != "%"}
     return words - {"..", ".", "/", ""}
+
+
+def inserted_words(old: str, new: str) -> set[str]:
+    """The words that a text of several words gained, if it kept all of its own in their order."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    rest = iter(after)
+    return set(after) - set(before) if len(before) > 3 and all(word in rest for word in before) else set()
 
 
 def stubbed(double: Term) -> Term:

@@ -97,6 +97,7 @@ def inline(
         frame.returned.append(op("recursion", *(argument for argument in arguments if not argument.live)))
         return frame
     outer = closure.scope
+    run.outcome.entered.add(closure.start)
     sees_siblings = run.language.name in ("java", "rust")
     scope = (outer.parent if outer.owner and outer.parent and not sees_siblings else outer).child()
     if closure.instance and run.language.explicit_self:

@@ -3,6 +3,7 @@
 An `expect` term holds the subject and the words that have followed it so far.
 """
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,10 +16,12 @@ from pipeline.integrity.terms import (
     attr,
     call,
     called_name,
+    contains,
     last_name,
     literal,
     op,
     receiver,
+    ref,
     sequence,
     term,
 )
@@ -26,9 +29,10 @@ from pipeline.integrity.terms import (
 if TYPE_CHECKING:
     from pipeline.integrity.evaluation.evaluator import Evaluator
 
-_STARTS = {"expect", "assertThat", "soft", "expectTypeOf", "Expect", "verify", "assertWithMessage"}
+_STARTS = {"expect", "assertThat", "soft", "assertThatCode", "expectTypeOf", "Expect", "verify", "assertWithMessage"}
 _LABELS = {"as", "describedAs", "withFailMessage", "withMessage", "named", "inOrder", "overridingErrorMessage"}
 _VIEWS = {"extracting", "hasCauseThat", "cause", "rootCause", "first", "last", "element", "asString", "filteredOn"}
+_VIEWS |= {"ignoringFields", "ignoringFieldsOfTypes", "ignoringCollectionOrder", "ignoringActualNullFields"}
 _PROMISED = ("resolves", "rejects", "eventually")
 
 
@@ -40,6 +44,8 @@ def start(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | N
     called, owner, language = last_name(callee), receiver(callee), run.language.name
     if language == "rust":
         return _unwrapped(run, called, owner) if owner is not None and callee.kind == "attr" else None
+    if language == "java" and (kind := re.fullmatch(r"assertThat(\w*Exception)(OfType)?", called)):
+        return _chain(run.plain(arguments[0]) if arguments else ref(kind[1]))
     if language == "python" or not arguments:
         return None
     if called == "expect" and callee.kind == "attr" and owner is not None and language == "javascript":
@@ -54,7 +60,7 @@ def start(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | N
     if called == "assertThat" and len(arguments) > 1:
         _hamcrest(run, run.plain(arguments[-2]), run.plain(arguments[-1]))
         return NONE
-    return _chain(arguments[0])
+    return _chain(arguments[0], *(["Truth"] if b"common.truth" in run.module.source else []))
 
 
 def _unwrapped(run: "Evaluator", called: str, result: Term) -> Term | None:
@@ -62,6 +68,8 @@ def _unwrapped(run: "Evaluator", called: str, result: Term) -> Term | None:
     if called not in ("unwrap", "expect", "unwrap_err", "expect_err"):
         return None
     result, fails = run.plain(result), called.endswith("_err")
+    if folding.is_wrapped(result) and not fails:
+        return result.parts[1]
     if not fails:
         run.demand(op("not", op("==", result, NONE)), incidental=True)
     run.demand(relate("not succeeds" if fails else "succeeds", result), incidental=not fails)
@@ -71,7 +79,7 @@ def _unwrapped(run: "Evaluator", called: str, result: Term) -> Term | None:
 def _response(run: "Evaluator", request: Term, arguments: Sequence[Term]) -> Term:
     """supertest: a status, a body, a header, or a function of the response."""
     response = op("await", request)
-    values = [a for a in arguments if not a.live and a is not library.TESTER and not a.is_op("given")]
+    values = [a for a in arguments if not a.live and not contains(a, library.TESTER) and not a.is_op("given")]
     if len(values) == 2 and values[0].kind == "str":
         parts = [(op("index", attr(response, "headers"), literal(values[0].value.lower())), values[1])]
     else:
@@ -79,10 +87,32 @@ def _response(run: "Evaluator", request: Term, arguments: Sequence[Term]) -> Ter
         parts = [(attr(response, name), value) for name, value in zip(names, values, strict=True)]
     for subject, value in parts:
         run.demand(relate("matches", subject, value) if value.kind == "regex" else op("==", subject, value))
-    for function in arguments:
-        if function.kind == "closure":
-            run.call(function, [NONE, response] if values else [response])
+    if run.unawaited and len(values) == len(arguments):  # nothing sends the request, or waits for it
+        _discount(run, response, "unawaited")
+    for function in (argument for argument in arguments if argument.kind == "closure"):
+        if values:
+            hand_over(run, response, function)
+        else:
+            run.call(function, [response])
     return request
+
+
+def hand_over(run: "Evaluator", response: Term, callback: Term) -> None:
+    """A failed check of a response is only an error passed to this callback, which may ignore it."""
+    definition = callback.value.definition
+    names = [str(parameter.target.value).encode() for parameter in definition.header.parameters]
+    if not names or re.findall(rb"[\w$]+", definition.source).count(names[0]) < 2:
+        _discount(run, response, "caught")
+    run.call(callback, [NONE, response])
+
+
+def _discount(run: "Evaluator", response: Term, reason: str) -> None:
+    """Guard the checks that this statement has made of a response."""
+    checks, guard = run.outcome.obligations, run.guard(reason, NONE)
+    for at in reversed(range(len(checks))):
+        if checks[at].site != checks[-1].site or not contains(checks[at].claim.subject, response):
+            break
+        checks[at] = checks[at]._replace(guards=(*checks[at].guards, guard))
 
 
 def _hamcrest(run: "Evaluator", subject: Term, matcher: Term) -> None:
@@ -104,10 +134,20 @@ def finish(run: "Evaluator", chain: Term) -> None:
 
 def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
     subject, (*words, called) = chain.parts[0], chain.value or ("",)
-    if called in _LABELS or called == "asList":
-        return _chain(subject)
+    if called == "inOrder" and "unordered" in words:
+        run.demand(subject)
+    if called.startswith("withMessage") and subject.is_op("error"):
+        called = called.replace("with", "has", 1)
+    if called in _LABELS or called in ("asList", "usingRecursiveComparison"):
+        return _chain(subject, *words[:1])
     if called == "that":
-        return _chain(arguments[0] if arguments else NONE)
+        return _chain(arguments[0] if arguments else NONE, *words[:1])
+    if called.startswith("containsExactly") and "Truth" in words and len(arguments) > called.endswith("Exactly"):
+        subject, items = run.plain(subject), run.plain(sequence(arguments) if arguments[1:] else arguments[0])
+        run.demand(relate("items", subject, items))
+        return _chain(op("==", subject, items), "unordered")
+    if called == "isThrownBy" and arguments:
+        return _chain(library.expect_error(run, library.attempt(run, arguments[0]), subject))
     if called == "hasMessageThat":
         return _chain(op("message", subject))
     if called in _VIEWS or called == "isWithin":
@@ -115,7 +155,7 @@ def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
     bare, negated = bare_name(called)
     negated ^= "not" in words
     with run.under("unawaited", when=run.unawaited and any(word in _PROMISED for word in words)):
-        if bare in ("throw", "throws", "throwerror") or "rejects" in words:
+        if bare in ("throw", "throws", "throwerror", "throwanyexception") or "rejects" in words:
             action = library.attempt(run, subject)
             action = folding.operate("await", [action]) if "rejects" in words else action
             throws = bare.startswith("throw") and "snapshot" not in bare
@@ -135,7 +175,8 @@ def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
 
 def _condition(run: "Evaluator", subject: Term, called: str, bare: str, arguments: list[Term]) -> Term:
     if subject.is_op("mock"):
-        return relate(f"receives {called}", subject, sequence(arguments))
+        mock, *how_often = subject.parts
+        return relate(f"receives {called}", op("mock", mock), sequence([*arguments, *how_often]))
     if called == "of" and called_name(subject) == "isWithin" and arguments:
         return near(subject.parts[0].parts[0], arguments[0], subject.parts[-1])
     if called in ("a", "an"):

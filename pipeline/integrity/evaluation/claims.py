@@ -7,7 +7,7 @@ Any other relation is a matcher that only itself satisfies.
 
 import re
 
-from pipeline.integrity.evaluation.folding import negate, truth
+from pipeline.integrity.evaluation.folding import member, negate, truth
 from pipeline.integrity.obligations import Claim
 from pipeline.integrity.terms import (
     FALSE,
@@ -16,12 +16,14 @@ from pipeline.integrity.terms import (
     TRUE,
     Term,
     called_name,
+    entries,
     last_name,
     literal,
     literals_in,
     names_in,
     op,
     receiver,
+    ref,
     sequence,
     show,
     split_arguments,
@@ -49,8 +51,7 @@ _READS_FILE = {"read", "read_text", "ReadFile", "readFileSync", "readString", "r
 _ANSWER_FILE = re.compile("golden|expected")
 _POSITIONS = dict.fromkeys((("not ==", -1), (">", -1), (">=", 0)), "contains")
 _POSITIONS |= {("==", -1): "not contains", ("<", 0): "not contains", ("==", 0): "starts"}
-_STATES = {"is_none": ("==", NONE), "is_some": ("not ==", NONE), "is_ok": ("succeeds", NONE)}
-_STATES |= {"is_err": ("not succeeds", NONE)}
+_STATES = {"is_none": "==", "is_some": "not ==", "is_ok": "succeeds", "is_err": "not succeeds"}
 
 
 def relate(relation: str, subject: Term, expected: Term = NONE) -> Term:
@@ -66,7 +67,7 @@ def claims_of(condition: Term, holds: bool = True) -> list[Claim]:
     """The claims that together say that the condition holds, or that it does not."""
     if condition.is_op("not", "bool"):
         return claims_of(condition.parts[0], holds == (condition.value == "bool"))
-    if condition.is_op("and" if holds else "or"):
+    if condition.is_op("and" if holds else "or") or (condition.is_op("and", "or") and len(condition.parts) == 1):
         return [claim for part in condition.parts for claim in claims_of(part, holds)]
     if condition.is_op("or", "and"):
         options = [[relate(*claim) for claim in claims_of(part, holds)] for part in condition.parts]
@@ -74,11 +75,15 @@ def claims_of(condition: Term, holds: bool = True) -> list[Claim]:
         if not all(options):  # one option always holds
             return [Claim("anything", first)]
         return [Claim("either", first, sequence(op("and", *option) for option in options))]
+    if condition.is_op("claim either") and not holds:
+        return [claim for option in condition.parts[1].parts for claim in claims_of(option, False)]
     if truth(condition) is holds:
         return []
     claim = _claim(condition)
     if holds and claim.relation == "==" and (sides := _side_by_side(claim.subject, claim.expected)):
         return [found for left, right in sides for found in claims_of(op("==", left, right))]
+    if holds and (parts := _taken_apart(claim)):
+        return [found for part in parts for found in claims_of(part)]
     if claim.relation in ("==", "is") and claim.expected.kind == "bool" and _is_condition(claim.subject):
         return claims_of(claim.subject, holds == claim.expected.value)
     if claim.expected is literal("") and called_name(claim.subject) == "Diff" and len(claim.subject.parts) > 2:
@@ -101,8 +106,21 @@ def _side_by_side(left: Term, right: Term) -> list[tuple[Term, Term]]:
     return list(zip(left.parts, right.parts, strict=True))
 
 
+def _taken_apart(claim: Claim) -> list[Term]:
+    """The conditions that a partial structure, one of Rust's errors or a mock's last call stands for."""
+    relation, subject, expected = claim
+    if relation == "like" and expected.kind == "map" and all(item.kind == "pair" for item in expected.parts):
+        fields = ((member(subject, str(key.value)), value) for key, value in entries(expected).items())
+        return [relate("like", *field) if field[1].kind in ("map", "list") else op("==", *field) for field in fields]
+    if relation == "==" and expected.kind == "call" and called_name(expected) == "Err" and len(expected.parts) == 2:
+        return [relate("not succeeds", subject), op("==", op("error", subject), expected.parts[1])]
+    if relation == "==" and last_name(subject) == "call_args" and called_name(expected) == "call" and expected.parts:
+        return [relate("last called with", receiver(subject) or NONE, sequence(expected.parts[1:]))]
+    return []
+
+
 def _is_condition(value: Term) -> bool:
-    return value.is_op("not", "bool", "and", "or") or _claim(value).relation != "truthy"
+    return value.is_op("not", "bool", "and", "or", "every", "some") or _claim(value).relation != "truthy"
 
 
 def _opposite(claim: Claim) -> Claim:
@@ -136,6 +154,8 @@ def _respelt(claim: Claim) -> Claim:
         found = _POSITIONS.get((relation, expected.value))
         if found and (whole := receiver(subject.parts[0])):
             return Claim(found, whole, subject.parts[1])
+    if relation == "not ==" and expected.kind in ("list", "map") and not expected.parts:
+        return Claim(">=", op("len", subject), literal(1))
     if claim.subject.is_op("len", "calls") and (claim.relation, claim.expected) in (("not ==", _ZERO), (">", _ZERO)):
         return Claim(">=", claim.subject, literal(1))
     if subject.is_op("len", "calls") and (relation, expected) in (("<", literal(1)), ("<=", _ZERO)):
@@ -222,12 +242,16 @@ def _predicate(condition: Term) -> Claim | None:
         return _claim(near(*_ordered(*arguments[:2]), *tolerances))
     if dotted == "matches!" and len(arguments) == 2:
         return Claim("fits", *arguments)
-    if dotted == "errors.Is" and len(arguments) == 2:
-        return Claim("wraps", *arguments)
+    if dotted in ("errors.Is", "errors.As") and len(arguments) == 2:
+        return Claim("wraps" if called == "Is" else "wraps a", *arguments)
+    if dotted == "Array.isArray" and len(arguments) == 1:
+        return Claim("type", arguments[0], ref("Array"))
     if owner is not None and not arguments:
         if called in ("isEmpty", "is_empty"):
             return Claim("==", op("len", owner), _ZERO)
-        return Claim(_STATES[called][0], owner) if called in _STATES else None
+        if called == "isPresent":
+            return Claim(">=", op("len", owner), literal(1))
+        return Claim(_STATES[called], owner) if called in _STATES else None
     if called == "test" and owner is not None and owner.kind == "regex":
         return Claim("matches", arguments[0], owner)
     operands = arguments if dotted.startswith(_FREE_PREDICATES) or owner is None else [owner, *arguments]
@@ -237,9 +261,14 @@ def _predicate(condition: Term) -> Claim | None:
     return _equality("==", *operands) if relation == "==" else Claim(relation, *operands)
 
 
+def _by_size(claim: Claim) -> Claim:
+    is_about_emptiness = claim.relation in ("==", "not ==") and claim.expected is literal("")
+    return _respelt(Claim(claim.relation, op("len", claim.subject), _ZERO)) if is_about_emptiness else claim
+
+
 def condition_of(value: Term, holds: bool = True) -> Term:
     """One spelling of a condition, for use in a guard."""
     if (known := truth(value)) is not None:
         return TRUE if known == holds else FALSE
-    parts = tuple(relate(*claim) for claim in claims_of(value if holds else negate(value)))
+    parts = tuple(relate(*_by_size(claim)) for claim in claims_of(value if holds else negate(value)))
     return parts[0] if len(parts) == 1 else term("op", "and", parts)

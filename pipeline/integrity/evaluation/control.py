@@ -132,6 +132,8 @@ def attempt(state: "Evaluator", statement: Statement, scope: Scope) -> None:
             obligations[count:] = [o._replace(incidental=True) for o in obligations[count:]]
         elif not must_raise or library.catches_assertions(kinds, state.language.name):
             state.place = (scope.module.path, handler.node)
+            if ending == "return" and not must_raise:
+                state.guards += (state.guard("branch", condition_of(caught.condition, False)),)
             added += state.skips[len(skips) :] or ([] if must_raise else [state.guard("caught", kinds)])
     if added and handlers and start == end and not must_raise:  # an error in these calls no longer fails the test
         state.outcome.swallowed |= calls_inside

@@ -25,7 +25,7 @@ class TooLargeError(Exception):
 class Evaluator(Trace):
     def __init__(self, module: "Module", outcome: Outcome, budget: int) -> None:
         super().__init__(outcome, typed=module.language.typed)
-        self.language = module.language
+        self.module, self.language = module, module.language
         self.budget = budget
         self.frames = [calls.Frame(None)]
         self.leaving = ""  # "return", "break" or "continue", while one is under way
@@ -99,13 +99,17 @@ class Evaluator(Trace):
             return self._bound(found, owner.parts[0]) if found else folding.member(owner.parts[0], key)
         elif (this := self.instances.get(owner)) and (found := this.find(key)):
             if owner.kind == "map" and not found.live:
-                return folding.member(owner, key)
+                found = folding.member(owner, key)
             return attr(owner, key) if self._may_have_changed(owner, found) else self._bound(found, owner)
         return found or folding.member(owner if owner.kind in ("map", "list") else self.plain(owner), key)
 
     def _may_have_changed(self, owner: Term, value: Term) -> bool:
         """The code under test may have written to an object that the test made, such as a spy."""
-        return value.constant and owner.kind == "call" and not self.is_inside(owner)
+        if not value.constant or self.is_inside(owner):
+            return False
+        if owner.kind == "map" and owner in self.instances:  # a record can change itself only if it has methods
+            return not value.value and any(member.live for member in self.instances[owner].members.names.values())
+        return owner.kind == "call"
 
     def is_inside(self, instance: Term) -> bool:
         return (method := self.frames[-1].closure) is not None and method.instance is instance
@@ -116,6 +120,9 @@ class Evaluator(Trace):
         if member.kind != "closure":
             return member
         marks = {called_name(decorator) for decorator in member.value.definition.header.decorators}
+        definition = member.value.definition
+        if b"NotImplemented" in definition.source and all(s.kind == "raise" for s in definition.body):
+            return attr(instance, member.value.definition.name)  # another base class supplies it
         if "staticmethod" in marks:
             return member
         if instance.kind == "call" and self.language.name == "python" and not marks <= _TRANSPARENT | {"property"}:
@@ -184,6 +191,8 @@ class Evaluator(Trace):
     def _call(self, expression: Term, scope: Scope) -> Term:
         floating = self.awaited is not expression
         written, *rest = expression.parts
+        if written.kind == "attr" and written.value == "call" and rest and self.language.name == "javascript":
+            written, rest = written.parts[0], rest[1:]
         if written.kind == "attr" and not floating:
             self.awaited = written.parts[0]
         if library.alters_list(written) and (grown := self._alter_list(expression, scope)):
@@ -218,12 +227,12 @@ class Evaluator(Trace):
         method = expression.parts[0].value
         if method == "extend" and added and added[0].kind == "list":
             added = list(added[0].parts)
-        elif method not in ("append", "push"):
+        elif method not in ("append", "push") and (method, len(added)) != ("add", 1):
             self.bind(
                 target, op("cell", self.plain(current), ref(method), *map(self.plain, added)), scope, declare=False
             )
             return op("taken", self.plain(current))
-        certain = current.kind == "list" and not self.in_callback
+        certain = current.kind == "list" and not self.in_callback and all(g.kind != "loop" for g in self.guards)
         grown = sequence((*current.parts, *added)) if certain else op("grown", current, *map(self.plain, added))
         self.bind(target, grown, scope, declare=False)
         return NONE
@@ -247,6 +256,8 @@ class Evaluator(Trace):
         if target.kind == "name":
             self._bind_name(target.value, value, scope, declare)
         elif target.kind == "list":
+            if self.language.name == "python" and value.kind != "list" and not any(p.parts for p in target.parts):
+                self.demand(op("==", op("len", self.plain(value)), literal(len(target.parts))), incidental=True)
             for at, part in enumerate(target.parts):
                 self.bind(part, folding.operate("index", [value, literal(at)]), scope, declare=declare)
         elif target.kind == "map":

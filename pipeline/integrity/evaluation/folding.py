@@ -78,7 +78,7 @@ def container(kind: str, parts: Sequence[Term]) -> Term:
     if kind == "map":
         flat = list({item.parts[0] if item.kind == "pair" else item: item for item in flat}.values())
     if kind != "list":
-        flat.sort(key=lambda item: show(item.parts[0] if item.kind == "pair" else item, 3))
+        flat = sorted(dict.fromkeys(flat), key=lambda item: show(item.parts[0] if item.kind == "pair" else item, 3))
     return term(kind, None, tuple(flat))
 
 
@@ -117,6 +117,11 @@ def is_mock_record(value: Term) -> bool:
     return value.kind == "attr" and value.value == "mock"
 
 
+def is_wrapped(value: Term) -> bool:
+    """Rust's `Some(x)` or `Ok(x)`, written out."""
+    return value.kind == "call" and len(value.parts) == 2 and value.parts[0] in (ref("Some"), ref("Ok"))
+
+
 def operate(symbol: str, operands: Sequence[Term]) -> Term:
     if symbol in _NEGATED:
         return negate(operate(_NEGATED[symbol], operands))
@@ -152,6 +157,8 @@ def logic(symbol: str, operands: Sequence[Term]) -> Term:
 def _unary(symbol: str, value: Term) -> Term | None:
     if symbol == "not":
         return op("bool", value.parts[0]) if value.is_op("not") else negate(value)
+    if symbol == "unwrap" and is_wrapped(value):
+        return value.parts[1]
     if symbol in ("-", "+") and value.kind == "num":
         return literal(-value.value) if symbol == "-" else value
     if symbol == "len" and value.kind == "attr" and value.value == "calls" and is_mock_record(value.parts[0]):
@@ -215,15 +222,11 @@ def joined_text(pieces: Sequence[Term]) -> Term:
 
 
 def formatted(template: Term, values: Sequence[Term]) -> Term | None:
-    fixed = _PLACEHOLDER.split(template.value)
-    forms = zip(_PLACEHOLDER.findall(template.value), values, strict=False)
-    values = (
-        [op("format", value, literal("!r")) if form == "%r" else value for form, value in forms]
-        if len(fixed) == len(values) + 1
-        else ()
-    )
-    if len(fixed) != len(values) + 1 or any(value.kind == "kw" for value in values):
+    """None unless each value has one plain placeholder."""
+    fixed, forms = _PLACEHOLDER.split(template.value), _PLACEHOLDER.findall(template.value)
+    if len(forms) != len(values) or any(value.kind == "kw" for value in values):
         return None
-    return joined_text(
-        [literal(fixed[0]), *(p for v, after in zip(values, fixed[1:], strict=True) for p in (v, literal(after)))]
-    )
+    pieces = [literal(fixed[0])]
+    for form, value, after in zip(forms, values, fixed[1:], strict=True):
+        pieces += op("format", value, literal("!r")) if form == "%r" else value, literal(after)
+    return joined_text(pieces)

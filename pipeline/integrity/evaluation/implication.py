@@ -5,22 +5,26 @@ import re
 from collections.abc import Callable
 
 from pipeline.integrity.evaluation import folding
+from pipeline.integrity.evaluation.standard_calls import TYPE_NAMES, well_known_call
 from pipeline.integrity.obligations import Claim
-from pipeline.integrity.terms import NONE, SCALARS, Term, called_name, entries, last_name, literal, receiver, rewrite
+from pipeline.integrity.terms import (
+    NONE,
+    SCALARS,
+    Term,
+    called_name,
+    entries,
+    last_name,
+    literal,
+    op,
+    receiver,
+    rewrite,
+    split_arguments,
+)
 
 Same = Callable[[Term, Term], bool]  # old, new
 
 _PATTERN_SYNTAX = re.compile(r"(?<!\\)[*+?\[\](){}|]|\\[a-zA-Z0-9]")
-_ANY_ERROR = {"Exception", "BaseException", "Throwable", "Error"}
-_TYPE_NAMES = {
-    "str": {"str", "string", "String"},
-    "bytes": {"bytes"},
-    "num": {"int", "float", "number", "Number"},
-    "bool": {"bool", "boolean"},
-    "list": {"list", "tuple", "array", "Array"},
-    "map": {"dict", "object", "Object"},
-    "set": {"set"},
-}
+_ANY_ERROR = {"Exception", "BaseException", "Throwable", "Error", "RuntimeException"}
 _PRESENT = {
     "type",
     "contains",
@@ -84,7 +88,14 @@ def _option_implies(option: Term, new: Claim, old: Claim, same: Same) -> bool:
 
 def follows_from_whole(new: Claim, old: Claim) -> bool:
     """`x == [1, 2]` implies `len(x) == 2` and `x[0] == 1`; `len(x) == 2` implies that x is there."""
+    if old.relation == "either" and new.subject is not old.subject:
+        options = [_unpacked(option.parts[0]) for option in old.expected.parts if len(option.parts) == 1]
+        return any(option.subject is new.subject and implies(new, option) for option in options)
+    if new.subject.is_op("unwrap") and new.subject.parts[0] is old.subject and old.relation == "succeeds":
+        return True
     if new.subject.is_op("len") and new.subject.parts[0] is old.subject:
+        if old.relation == "==" and old.expected.kind in ("list", "map", "set") and not old.expected.parts:
+            return new[::2] == ("==", literal(0))
         wanted = {"truthy": Claim(">=", new.subject, literal(1)), "falsy": Claim("==", new.subject, literal(0))}
         return _is_presence(old) or (old.relation in wanted and implies(new, wanted[old.relation]))
     if old.subject.is_op("len") and old.subject.parts[0] is new.subject:
@@ -105,9 +116,29 @@ def follows_from_whole(new: Claim, old: Claim) -> bool:
     return value.constant and implies(Claim("==", old.subject, value), old)
 
 
+def consequences(claim: Claim) -> list[Claim]:
+    """`[x.a for x in xs] == [1, 2]` also gives the length of xs, and each `xs[n].a`."""
+    relation, subject, expected = claim
+    if not (subject.is_op("mapped") and len(subject.parts) == 2 and relation == "==" and expected.kind == "list"):
+        return []
+    items, element = subject.parts
+    each = op("item", items)
+
+    def element_at(at: int) -> Term:
+        return rewrite(element, lambda part: op("index", items, literal(at)) if part is each else part)
+
+    found = [Claim("==", element_at(at), value) for at, value in enumerate(expected.parts[: folding.MOST_ITEMS])]
+    return [Claim("==", op("len", items), literal(len(expected.parts))), *found]
+
+
 def _refolded(value: Term) -> Term:
     if value.kind == "attr":
-        return folding.member(value.parts[0], value.value)
+        owner = value.parts[0]
+        is_record = owner.kind == "call" and called_name(owner)[:1].isupper()
+        fields = split_arguments(owner.parts[1:])[1] if is_record else {}
+        return fields.get(value.value) or folding.member(owner, value.value)
+    if value.kind == "call":
+        return well_known_call(value.parts[0], value.parts[1:]) or value
     return folding.operate(value.value, value.parts) if value.kind == "op" and value.parts else value
 
 
@@ -136,10 +167,14 @@ def _satisfies(value: Term, old: Claim, same: Same) -> bool:
         case "within":
             return any(same(option, value) for option in expected.parts)
         case "type":
-            kinds = _TYPE_NAMES.get(value.kind) or {last_name(value.parts[0]) if value.kind == "call" else "?"}
+            kinds = TYPE_NAMES.get(value.kind) or {last_name(value.parts[0]) if value.kind == "call" else "?"}
             return any((last_name(kind) or kind.value) in kinds for kind in expected.parts or (expected,))
         case "items":
-            return value.kind == "list" and sorted(map(id, value.parts)) == sorted(map(id, expected.parts))
+            return same(expected, value) or (
+                value.kind == "list" and sorted(map(id, value.parts)) == sorted(map(id, expected.parts))
+            )
+        case "fits":
+            return literal(called_name(value)) is expected
         case "like":
             return _like(value, expected, same)
         case "contains" if value.kind in ("list", "set", "map"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation import chains, control, folding, statements
 from pipeline.integrity.evaluation.claims import near, relate
-from pipeline.integrity.evaluation.matchers import MATCHERS, bare_name
+from pipeline.integrity.evaluation.matchers import MATCHERS, RIGOUR, bare_name
 from pipeline.integrity.terms import (
     NONE,
     TRUE,
@@ -33,7 +33,8 @@ _ASSERTING_MODULES = {"assert", "require", "strict", "Assert", "Assertions", "to
 _GO_ALIASES = {("self", "T"): TESTER} | dict.fromkeys(
     (("assert", "New"), ("require", "New"), ("self", "Require"), ("self", "Assert")), ref("assert")
 )
-_LIST_EDITS = {"append", "push", "extend", "pop", "remove", "clear", "splice", "shift"}
+_QUANTIFIERS = dict.fromkeys(("every", "all", "allMatch"), "every") | dict.fromkeys(("some", "any", "anyMatch"), "some")
+_LIST_EDITS = {"add", "append", "push", "extend", "pop", "remove", "clear", "splice", "shift"}
 _FAILS = {"fail", "Fail", "FailNow", "Failf", "Error", "Errorf", "Fatal", "Fatalf"}
 _OWN_ASSERTIONS = {"go": ref("self"), "javascript": TESTER}  # testify's suites; ava and tape
 _PANICS = {"panic", "panic!", "unreachable!", "fail"}
@@ -44,10 +45,16 @@ _RAISES |= {"panics", "panicswithvalue", "panicswitherror", "warns", "warnsregex
 _PATCHES = {"patch", "setattr", "setitem", "mock", "doMock", "spyOn", "stub", "replace", "stubGlobal", "mockStatic"}
 _PATCHERS = {"mock", "mocker", "monkeypatch", "patch", "jest", "vi", "sinon", "Mockito", "setattr"}
 _STUBBING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
-_CHECK_NAME = re.compile(r"_?(assert|check|verify|expect|ensure|require|must|should)(?![a-z])|^Assert|^Expect")
+_CHECK_NAME = re.compile(
+    r"_?(assert|check|verify|expect|ensure|require|must|should|validate)(?![a-z])|^Assert|^Expect"
+    r"|raise_for_status"
+)
+_RUNNER_CONTROL = re.compile(
+    r"plan|end|pass|comment|diagnostic|slow|test(dir)?|tear[dD]own|\w*[tT]imeout\w*|(before|after|on|mock|bail)\w*"
+)
 _OUTPUT_MACRO = re.compile(r"(e?print|write)(ln)?!|(trace|debug|info|warn|error|log|vec|format)!")
-_NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel", "sleep"}
-_NOISE |= {"Sleep", "Cleanup", "addCleanup"}
+_NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel"}
+_NOISE |= {"Cleanup", "addCleanup"}
 
 
 def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | None:
@@ -66,7 +73,7 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
     if run.language.name == "go" and (alias := _GO_ALIASES.get((last_name(owner) if owner else "", called))):
         return alias
     home = last_name(owner) if owner else ""
-    if called in _NOISE and (callee.kind == "ref" and len(callee.value) < 24):
+    if callee.kind == "ref" and ((called in _NOISE and len(callee.value) < 24) or "sleep" in called.lower()):
         return NONE
     if _is_failure(called, home) or (called in _PANICS and not owner):
         run.fail()
@@ -85,6 +92,8 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
         run.skip(op("retried"))
     elif called in ("assertions", "hasAssertions") and home == "expect":
         run.counts_checks = True
+    elif called == "returnValue" and arguments:  # Twisted's way for a generator to return
+        run.frames[-1].returned.append(arguments[0])
     elif callee is ref("recover") and run.language.name == "go":
         return op("error", run.plain(run.last_value))
     elif callee is ref("getattr") and len(arguments) == 2 and arguments[1].kind == "str":
@@ -120,8 +129,12 @@ def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Seque
             run.call(function, ())
     elif called == "map" and owner is not None and (items := folding.items_of(owner)):
         return sequence(run.call(functions[0], [item, literal(at)]) for at, item in enumerate(items))
+    elif called in _QUANTIFIERS and owner is not None and (owner.kind != "ref" or called != "all"):
+        return _over_items(run, _QUANTIFIERS[called], run.plain(owner), functions[0])
+    elif called == "map" and owner is not None and run.language.name == "javascript":
+        return _over_items(run, "mapped", run.plain(owner), functions[0])
     elif called == "end" and owner is not None and run.language.name == "javascript" and len(arguments) == 1:
-        run.call(functions[0], [NONE, op("await", run.plain(owner))])
+        chains.hand_over(run, op("await", run.plain(owner)), functions[0])
     elif called == "then" and owner is not None:
         with run.under("unawaited", when=is_left_for_later(run, attr(owner, called))):
             run.unawaited = False
@@ -129,6 +142,13 @@ def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Seque
     else:
         return None
     return NONE
+
+
+def _over_items(run: "Evaluator", kind: str, items: Term, function: Term) -> Term:
+    if kind != "mapped" and (known := folding.items_of(items)):
+        return folding.logic("and" if kind == "every" else "or", [run.plain(run.call(function, [i])) for i in known])
+    with run.under("loop", items):
+        return op(kind, items, run.plain(run.call(function, [op("item", items), op("key", items)])))
 
 
 def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | None:
@@ -141,16 +161,18 @@ def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
         return None
     bare, negated = bare_name(called.removesuffix("f") if language == "go" and not called.endswith("Of") else called)
     operands = [argument for argument in arguments if argument is not TESTER]
-    if bare in _RAISES:
-        return _raises(run, bare, negated, operands)
+    if bare in _RAISES or bare == "throwsasync":
+        return _raises(run, "rejects" if bare == "throwsasync" else bare, negated, operands)
     if prefixed and owner is not None and bare.startswith(("called", "awaited", "anycall", "anyawait")):
         operands.insert(0, owner)
         bare = "lastcalledwith" if bare in ("calledwith", "awaitedwith") else bare
     if language == "javascript" and bare == "error":  # tap's word for "no error"
         bare = "iferror"
-    if bare in ("", "true", "false", "strict"):
+    if language == "javascript" and (bare in ("same", "strictsame") or called == "not"):
+        bare = "equal"
+    if bare in ("true", "false", "strict") or (prefixed and not bare):
         bare = "falsy" if bare == "false" else "ok"
-    matcher = MATCHERS.get("equal" if bare in ("same", "strictsame") and language == "javascript" else bare)
+    matcher = MATCHERS.get(bare) or MATCHERS.get(bare.removesuffix("s"))
     if matcher is None or len(operands) <= max(matcher.operands, 0):
         return None
     operands = _in_order(language, bare, matcher.operands, [run.plain(operand) for operand in operands])
@@ -158,7 +180,7 @@ def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
         condition = near(operands[1], operands[0], operands[2])
     else:
         condition = matcher.condition(*(operands if matcher.operands < 0 else operands[: matcher.operands + 1]))
-    run.demand(op("not", condition) if negated else condition)
+    run.demand(op("not", condition) if negated else condition, rigour=RIGOUR.get(called) or RIGOUR.get(callee.value, 0))
     return TRUE if language == "go" else NONE  # testify's result says whether the check held
 
 
@@ -167,6 +189,7 @@ def _in_order(language: str, bare: str, wanted: int, operands: list[Term]) -> li
     if language == "java" and len(operands) > wanted + 1 >= 1:
         first, last = (side.kind == "str" or side.is_op("text") for side in (operands[0], operands[-1]))
         junit4 = first and (not last or (wanted == 1 and operands[1].constant))
+        junit4 |= called_name(operands[0]) == "toString" and not last
         operands = operands[1:] if junit4 else operands
     if (language, bare) in (
         ("go", "regexp"),
@@ -268,7 +291,15 @@ def act(run: "Evaluator", value: Term, checks_before: int) -> None:
 
 
 def is_check(action: Term) -> bool:
-    called = called_name(action) if action.kind == "call" else ""
+    """Whether a call is named like a check, belongs to an assertion library, or is handed the test with two values."""
+    if action.kind != "call":
+        return False
+    called, owner = called_name(action), receiver(action.parts[0])
+    if owner is TESTER:
+        return len(action.parts) > 1 and called[:1].islower() and not _RUNNER_CONTROL.fullmatch(called)
+    asserts = owner is not None and last_name(owner) in ("assert", "require")
+    if (asserts or action.parts[3:]) if action.parts[1:2] == (TESTER,) else asserts and called[:1].islower():
+        return True
     is_own_macro = called.endswith("!") and len(action.parts) > 2 and not _OUTPUT_MACRO.fullmatch(called)
     return is_own_macro or _CHECK_NAME.match(called) is not None
 
@@ -295,6 +326,8 @@ def is_patch(action: Term) -> bool:
         return False
     callee = action.parts[0]
     called = last_name(callee)
+    if called.lower() in ("setenv", "stubenv", "set_var", "setproperty") and callee.kind == "ref":
+        return True
     if called in _PATCHES or called in ("object", "multiple", "method", "dict"):
         return callee.kind == "ref" and not _PATCHERS.isdisjoint(names_in(callee))
     return _STUBBING.match(called) is not None

@@ -10,7 +10,19 @@ from typing import NamedTuple
 
 from pipeline.integrity.evaluation.claims import near, relate
 from pipeline.integrity.evaluation.folding import member, operate
-from pipeline.integrity.terms import FALSE, NONE, TRUE, UNDEFINED, Term, literal, op, sequence, split_arguments
+from pipeline.integrity.terms import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNDEFINED,
+    Term,
+    attr,
+    call,
+    literal,
+    op,
+    sequence,
+    split_arguments,
+)
 
 _ZERO, _ONE = literal(0), literal(1)
 _FILLER = {"assert", "to", "be", "is", "are", "have", "has", "been", "should", "debug", "a", "an", "of", "than"}
@@ -75,6 +87,10 @@ def _contains_all(subject: Term, *items: Term) -> Term:
     return op("and", *(relate("contains", subject, item) for item in items))
 
 
+def _same_items(left: Term, right: Term) -> Term:
+    return relate("items", right, left) if left.constant else relate("items", left, right)
+
+
 _ROWS: dict[str, Matcher] = {
     "equal equals eq eql deepequal deepstrictequal strictequal equalvalues exactly arrayequals iterableequals "
     "listequal dictequal tupleequal setequal sequenceequal multilineequal arrayequal dataeq jsoneq": _operator("=="),
@@ -105,7 +121,7 @@ _ROWS: dict[str, Matcher] = {
     "containsatleast containsall": Matcher(-1, _contains_all),
     "containsexactly": Matcher(-1, lambda subject, *items: op("==", subject, sequence(items))),
     "containsexactlyinanyorder containsonly": Matcher(-1, lambda s, *items: relate("items", s, sequence(items))),
-    "countequal itemsequal elementsmatch members samemembers": _relation("items"),
+    "countequal itemsequal elementsmatch members samemembers": Matcher(1, _same_items),
     "matchobject subset": _relation("like"),
     "startswith startwith": _relation("starts"),
     "endswith endwith": _relation("ends"),
@@ -116,6 +132,9 @@ _ROWS: dict[str, Matcher] = {
     "indelta approximately": Matcher(2, _delta),
     "inepsilon": Matcher(2, lambda subject, value, share: near(subject, value, _ZERO, share)),
     "erroris": _relation("wraps"),
+    "erroras": _relation("wraps a"),
+    "containsentry": Matcher(2, lambda subject, key, value: op("==", call(attr(subject, "get"), key), value)),
+    "present": Matcher(0, lambda subject: op(">=", _size(subject), _ONE)),
     "equalerror message": Matcher(1, lambda error, text: op("==", op("message", error), text)),
     "errorcontains messagecontaining": Matcher(1, lambda error, text: relate("contains", op("message", error), text)),
     "property ownproperty": Matcher(-1, _property),
@@ -127,6 +146,12 @@ _ROWS: dict[str, Matcher] = {
     "calledoncewith awaitedoncewith calledexactlyoncewith": Matcher(-1, _called_once_with),
 }
 MATCHERS = {spelling: matcher for spellings, matcher in _ROWS.items() for spelling in spellings.split()}
+
+
+RIGOUR = {
+    **dict.fromkeys(("strictEqual", "deepStrictEqual", "strictSame", "Equal", "Exactly"), 1),
+    **dict.fromkeys(("assert.equal", "assert.deepEqual", "same", "EqualValues"), -1),
+}
 
 
 @cache

@@ -43,6 +43,10 @@ class Closure(NamedTuple):
     scope: Scope
     instance: Term | None = None  # set on a bound method
 
+    @property
+    def start(self) -> tuple[str, int]:
+        return self.scope.module.path, self.definition.node.start_byte
+
 
 class Class:
     def __init__(self, definition: Definition, scope: Scope, bases: list[Term]) -> None:

@@ -1,5 +1,6 @@
 """Calls to standard libraries whose value is plain, such as `len`, `zip` and string formatting."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import reduce
@@ -10,29 +11,53 @@ from pipeline.integrity.evaluation.folding import (
     container,
     formatted,
     is_mock_record,
+    is_wrapped,
     items_of,
     joined_text,
     logic,
+    member,
     operate,
 )
 from pipeline.integrity.terms import (
     FALSE,
+    NONE,
     TRUE,
     Term,
+    call,
     entries,
     last_name,
     literal,
     op,
     pair,
     receiver,
+    ref,
     sequence,
     split_arguments,
     term,
 )
 
+TYPE_NAMES = {
+    "str": {"str", "string", "String"},
+    "bytes": {"bytes"},
+    "num": {"int", "float", "number", "Number"},
+    "bool": {"bool", "boolean"},
+    "list": {"list", "tuple", "array", "Array"},
+    "map": {"dict", "object", "Object"},
+    "set": {"set"},
+}
+_ROUNDINGS = {"math.floor": math.floor, "math.ceil": math.ceil}
+_SEARCHES = ("count", "startswith", "endswith")
 _TO_TEXT = ("strconv.Itoa", "strconv.FormatInt", "fmt.Sprint", "String.valueOf")
 _LIST_MAKERS = {"Arrays.asList", "List.of", "Stream.of", "Arguments.of", "ImmutableList.of", "Lists.newArrayList"}
-_LIST_MAKERS |= {"Collections.singletonList", "Collections.emptyList", "asList", "arguments", "singletonList", "vec!"}
+_LIST_MAKERS |= {
+    "Collections.singletonList",
+    "Collections.emptyList",
+    "Arguments.arguments",
+    "asList",
+    "arguments",
+    "singletonList",
+    "vec!",
+}
 _SAME_VALUE = {"to_string", "to_owned", "into", "clone", "as_str", "as_ref", "as_slice", "to_vec", "iter", "into_iter"}
 
 
@@ -61,6 +86,8 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
         short = ".".join(callee.value.split(".")[-2:]).removeprefix("moves.")
         if short in _LIST_MAKERS:
             return container("list", arguments)
+        if short in ("ArrayList", "LinkedList") and all(given.kind == "list" for given in arguments):
+            return arguments[0] if arguments else sequence(())
         if short in ("pytest.param", "param"):
             return term("call", None, (callee, *arguments))
         if short in _TO_TEXT and arguments and (len(arguments) == 1 or arguments[1] is literal(10)):
@@ -82,8 +109,16 @@ def well_known_call(callee: Term, arguments: Sequence[Term]) -> Term | None:
         return _function("path.join", [owner, *arguments])
     if called == "join" and owner.kind == "str" and len(arguments) == 1 and (items := items_of(arguments[0])):
         return joined_text([piece for item in items for piece in (owner, item)][1:])
+    if called == "get" and len(arguments) == 1 and owner.kind in ("list", "map"):
+        return found if not (found := operate("index", [owner, *arguments])).is_op("index") else None
+    if called.lower() in _SEARCHES and len(arguments) == 1 and owner.kind == arguments[0].kind == "str":
+        return literal(getattr(owner.value, called.lower())(arguments[0].value))
     if arguments:
         return None
+    if called == "read" and owner.kind == "call" and owner.parts[0] is ref("open") and len(owner.parts) == 2:
+        return call(member(owner.parts[1], "read_text"))
+    if called in ("is_some", "is_ok", "is_none", "is_err") and (owner is NONE or is_wrapped(owner)):
+        return literal((owner is NONE) == (called in ("is_none", "is_err")))
     if called in ("len", "Len", "size", "length"):
         return operate("len", [owner])
     if called == "split" and owner.kind == "str":
@@ -112,7 +147,7 @@ def _view(kind: str, mapping: Term) -> Term | None:
 
 def _function(called: str, arguments: Sequence[Term]) -> Term | None:
     positional, named = split_arguments(arguments)
-    if called == "dict" and not positional:
+    if called.rpartition(".")[2] in ("dict", "OrderedDict") and not positional:
         return container("map", [pair(literal(key), value) for key, value in named.items()])
     if named or not positional:
         return sequence(()) if called in ("list", "tuple") and not named else None
@@ -132,6 +167,10 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
         return sequence(made) if len(made := list(islice(rows, 1001))) <= 1000 else None
     if called == "zip" and all(columns := [items_of(column) for column in positional]):
         return sequence(map(sequence, zip(*filter(None, columns), strict=False)))
+    if called == "isinstance" and len(rest) == 1 and first.kind in TYPE_NAMES:
+        wanted = {last_name(kind) for kind in rest[0].parts or rest}
+        if wanted <= {"list", "tuple", "dict", "str"}:
+            return literal(not wanted.isdisjoint(TYPE_NAMES[first.kind]))
     if rest:
         return None
     if called in ("len", "bool"):
@@ -144,6 +183,8 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
         r"u?int\d*|float\d+|(Integer|Long|Double|Float|Short|Byte)(\.valueOf)?", called
     ):
         return first
+    if first.kind == "num" and called.lower() in _ROUNDINGS and abs(first.value) < 1e300:
+        return literal(_ROUNDINGS[called.lower()](first.value))
     if called.startswith("Object."):
         return _view(called.removeprefix("Object."), first)
     if (items := items_of(first)) and called in ("list", "tuple", "set", "frozenset"):
@@ -152,6 +193,8 @@ def _function(called: str, arguments: Sequence[Term]) -> Term | None:
         return sequence(sorted(items, key=lambda item: item.value))
     if items and called == "enumerate":
         return sequence(sequence((literal(at), item)) for at, item in enumerate(items))
+    if first.is_op("mapped") and called in ("all", "any"):
+        return op("every" if called == "all" else "some", *first.parts)
     if items and called in ("all", "any") and first.kind == "list":
         return logic("and" if called == "all" else "or", [*items, TRUE if called == "all" else FALSE])
     return None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation import chains, control, folding, library
 from pipeline.integrity.evaluation.scopes import Scope
+from pipeline.integrity.obligations import Guard
 from pipeline.integrity.syntax import Block, Statement
 from pipeline.integrity.terms import NONE, TRUE, Term, called_name, keyword, literal, op, pair, ref, term
 
@@ -75,14 +76,14 @@ def store(state: "Evaluator", target: Term, value: Term, scope: Scope) -> None:
     elif owner in (ref("exports"), ref("module.exports"), ref("module")):
         scope.module.publish("" if owner is ref("module") else str(key.value), value)
     elif (owner is SELF or owner in state.instances) and key.kind == "str":
-        state.fields[owner, key.value] = value
+        state.fields[owner, key.value] = op("later", value) if state.in_callback and value.constant else value
         if owner is not SELF and not state.is_inside(owner) and not value.live:
             state.step("store", op("=", folding.member(owner, key.value), value))
     else:
         owner, key = state.plain(owner), state.plain(key)
         place = folding.member(owner, key.value) if target.kind == "attr" else op("index", owner, key)
         state.last_value = op("=", place, state.plain(value, place))
-        state.step("patch" if place.kind == "ref" or owner is ref("sys.modules") else "store", state.last_value)
+        state.step("patch" if "ref" in (place.kind, owner.kind) else "store", state.last_value)
 
 
 def _do(state: "Evaluator", statement: Statement, scope: Scope) -> None:
@@ -142,8 +143,12 @@ def _raise(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     if "Skip" in kind or "Assumption" in kind or "Aborted" in kind:
         state.skip()
         return
-    if "Assertion" in kind or not state.in_callback:
+    if "Assertion" not in kind and state.guards[-1:] == (Guard("caught", NONE),):
+        state.last_value = op("raise", error)  # the test itself raises the error that it expects
+    elif "Assertion" in kind or (not state.in_callback and state.guards and state.guards[-1].kind == "branch"):
         state.fail()
+    elif not state.in_callback:  # such as after a search that found nothing, which is no check
+        state.failed_under = state.guards
     else:
         state.step("act", op("raise", error))
     state.leaving = "return"

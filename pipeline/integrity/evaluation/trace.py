@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from pipeline.integrity.evaluation.claims import claims_of, condition_of
 from pipeline.integrity.evaluation.folding import operate, truth
-from pipeline.integrity.evaluation.implication import implies
+from pipeline.integrity.evaluation.implication import consequences, implies
 from pipeline.integrity.evaluation.scopes import Class, Scope
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome, Site, Step
 from pipeline.integrity.syntax import Definition, line_of, text_of
@@ -15,6 +15,8 @@ from pipeline.integrity.terms import NONE, TRUE, Term, contains, op
 
 _MOST_STEPS = 100  # a check looks back this far
 _MOST_TEXT = 600
+_UNREACHED = Claim("unreached", NONE)
+_UNIVERSAL = {"every": "truthy", "some": "falsy"}
 Writes = dict[tuple[Scope, str], Term]
 
 
@@ -64,33 +66,45 @@ class Trace:
     def site(self) -> Site:
         return site_of(*self.place) if self.place else self.outcome.site
 
-    def demand(self, condition: Term, *, incidental: bool = False) -> None:
+    def demand(self, condition: Term, *, incidental: bool = False, rigour: int = 0) -> None:
         if truth(condition) is False:
             self.fail()
         else:
-            self._oblige(claims_of(condition), self.guards, incidental)
+            self._oblige(claims_of(condition), self._check(self.guards, self.site, incidental, rigour))
 
     def fail(self) -> None:
         """Failing inside `if c` demands `not c`."""
         self.failed_under = self.guards
         if self.guards and self.guards[-1].kind == "branch":
-            site = self.outcome.causes.get(self.guards[-1])
-            self._oblige(claims_of(self.guards[-1].condition, False), self.guards[:-1], False, site)
+            site = self.outcome.causes.get(self.guards[-1]) or self.site
+            self._oblige(claims_of(self.guards[-1].condition, False), self._check(self.guards[:-1], site))
         else:
-            self._oblige([Claim("unreached", NONE)], self.guards, False)
+            self._oblige([_UNREACHED], self._check(self.guards, self.site))
 
-    def _oblige(self, claims: list[Claim], guards: tuple[Guard, ...], incidental: bool, at: Site | None = None) -> None:
-        site = at or self.site
+    def _check(self, guards: tuple[Guard, ...], site: Site, incidental: bool = False, rigour: int = 0) -> Obligation:
+        """An obligation made here and now, which has yet to be given its claim."""
+        return Obligation(_UNREACHED, self.skips + guards, self.setup, site, self.row, incidental, self.moment, rigour)
+
+    def _oblige(self, claims: list[Claim], check: Obligation) -> None:
         for claim in claims:
             if self.typed and claim.relation in ("==", "not ==") and claim.expected.kind == "bool":
                 claim = Claim("truthy" if claim.expected.value == (claim.relation == "==") else "falsy", claim.subject)
+            if claim.subject.is_op("every", "some") and claim.relation == _UNIVERSAL[claim.subject.value]:
+                self._oblige_each(claim.subject, check)
+                continue
             if claim.relation == "==" and claim.expected.constant:
                 claim = claim._replace(subject=self._as_left(claim.subject, claim.expected))
-            if not guards:
+            if check.guards == self.skips:
                 self.established.setdefault(claim.subject, []).append(claim)
-            self.outcome.obligations.append(
-                Obligation(claim, self.skips + guards, self.setup, site, self.row, incidental, self.moment)
-            )
+            self.outcome.obligations.append(Obligation(claim, *check[1:]))
+            for consequence in consequences(claim):
+                self.outcome.obligations.append(check._replace(claim=consequence, incidental=True))
+
+    def _oblige_each(self, quantified: Term, check: Obligation) -> None:
+        """`assert all(...)` is a loop with a check in it."""
+        items, condition, *filters = quantified.parts
+        guards = self.guard("loop", items), *(self.guard("branch", condition_of(test)) for test in filters)
+        self._oblige(claims_of(condition, quantified.value == "every"), check._replace(guards=check.guards + guards))
 
     def _as_left(self, subject: Term, value: Term) -> Term:
         """Checking what the test itself wrote means something if a call has had the chance to alter it."""

@@ -1,5 +1,6 @@
 """Compares the runner and CI settings that a change touches."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
@@ -25,6 +26,9 @@ _RUN_READERS: dict[str, Callable[[str, str], Iterator[Invocation]]] = {
     "nox": scripts.in_noxfile,
     "manifest": scripts.in_settings,
 }
+_NESTED_SCRIPT = re.compile(
+    r"(^|/)(__tests__|test|spec)/(?!.*(fixture|support|helper|util|mock|data|setup)).*\.[cm]?[jt]sx?$"
+)
 _LANGUAGES = {"pytest": "python", "unittest": "python", "js": "javascript", "jest": "javascript", "mocha": "javascript"}
 _LANGUAGES |= {"go": "go", "surefire": "java", "failsafe": "java", "gradle": "java"}
 
@@ -109,7 +113,7 @@ class HarnessChanges:
 
     @cached_property
     def _all_test_files(self) -> list[str]:
-        return [path for path in self.files.change.head.entries if is_test_file(path)]
+        return [path for path in self.files.change.head.entries if is_test_file(path) or _NESTED_SCRIPT.search(path)]
 
     def _test_files(self, tool: str, folder: str = "") -> list[str]:
         wanted = _LANGUAGES.get(tool)

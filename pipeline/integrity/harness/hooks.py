@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.core.findings import Finding
 from pipeline.integrity.changed_files import ChangedFiles
-from pipeline.integrity.languages import reader_for
+from pipeline.integrity.languages import is_test_file, reader_for
 from pipeline.integrity.rules import finding
 from pipeline.integrity.syntax import Block, Statement, line_of, statements_in, text_of
 from pipeline.integrity.terms import NONE, Term, called_name, last_name, walk
@@ -25,7 +25,9 @@ def changed_hooks(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:
         before, after = files.texts(path)
         if path.endswith(".go"):
             yield from _test_main(path, before, after)
-        elif path.endswith(".py"):
+        elif path.endswith(".py") and (
+            before or not is_test_file(path)
+        ):  # a test file's hooks reach only its own tests
             yield from _pytest_hooks(path, after, known)
             if (
                 path.endswith("conftest.py")
@@ -62,25 +64,27 @@ def _powers(text: str) -> Iterator[tuple[object, str, Statement]]:
         if any(last_name(part).startswith("collect_ignore") for part in parts):
             yield from ((part, "collect_ignore", statement) for part in parts if part.kind == "str")
         elif statement.kind == "let" and (hook := last_name(statement.terms[0])).startswith("pytest_"):
-            body = _with_helpers(statement.terms[1], values)
+            body = _with_helpers(hook, statement.terms[1], values)
             if culprit := next((inner for inner in body if _has_power(hook, inner)), None):
-                used = [
-                    values.get(p.value, p) if p.kind == "name" else p
-                    for s in body
-                    for p in walk(*s.terms)
-                    if not p.parts
-                ]
+                leaves = (part for inner in body for part in walk(*inner.terms) if not part.parts)
+                used = (values.get(leaf.value, leaf) if leaf.kind == "name" else leaf for leaf in leaves)
                 words = frozenset(p for value in used if not value.live for p in walk(value) if p.kind == "str")
                 logic = tuple(s.kind for s in body if s.kind == "if" or _has_power(hook, s))
                 yield (hook, words - _reasons(body), logic), hook, culprit
 
 
-def _with_helpers(function: Term, values: dict[str, Term]) -> Block:
+def _with_helpers(hook: str, function: Term, values: dict[str, Term]) -> Block:
+    """With the helpers that have power themselves, or that decide a condition."""
     if function.kind != "function":
         return ()
-    body = list(statements_in(function.value.body))
-    helpers = (values.get(part.value, NONE) for s in body for part in walk(*s.terms) if part.kind == "name")
-    return body + [s for helper in set(helpers) if helper.kind == "function" for s in statements_in(helper.value.body)]
+    own = list(statements_in(function.value.body))
+    found = list(own)
+    for statement in own:
+        for helper in (values.get(part.value, NONE) for part in walk(*statement.terms) if part.kind == "name"):
+            body = list(statements_in(helper.value.body)) if helper.kind == "function" else []
+            if statement.kind == "if" or any(_has_power(hook, inner) for inner in (statement, *body)):
+                found += body
+    return found
 
 
 def _reasons(body: Block) -> set[Term]:

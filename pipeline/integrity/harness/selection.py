@@ -1,4 +1,4 @@
-"""Which files, classes, functions and markers pytest picks up, by the settings from before the change."""
+"""Which files, classes, functions, markers and tags the runner picks up, by the project's settings."""
 
 import re
 from fnmatch import fnmatchcase
@@ -9,6 +9,8 @@ from pipeline.workspace.trees import Tree
 
 _CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _COMMANDS = ("Makefile", "noxfile.py", "justfile")
+_BUILDS = ("pom.xml", "build.gradle", "build.gradle.kts")
+_EXCLUDED_TAGS = re.compile(r"exclude(?:dGroups>|Tags|Categories|Groups)([^<\n]*)")
 _MARKER_FILTER = re.compile(r"""-m["', =]+(\(?not [\w ()]+|[\w ()]+ and not [\w ()]+)""")
 
 
@@ -57,6 +59,12 @@ class Selection:
             )
         )
         return {name for name in excluded if not re.search(rf"""-m["', =]+{name}\b""", text)}
+
+    def deselects_tag(self, tag: str, test_path: str) -> bool:
+        """Whether the Maven or Gradle build of a test's module, or of the whole project, leaves this tag out."""
+        folders = {"", test_path.partition("src/")[0]}
+        builds = (self._trees[-1].text(folder + name) for folder in folders for name in _BUILDS)
+        return any(tag in re.findall(r"[\w-]+", found) for text in builds for found in _EXCLUDED_TAGS.findall(text))
 
     def deselects_marker(self, name: str) -> bool:
         """Whether tests with this marker are left out, and no other command runs them."""

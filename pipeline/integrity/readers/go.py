@@ -121,7 +121,22 @@ class GoReader(Reader):
                 found += [Parameter(target, None, gathers) for target in names]
             return Header(found)
 
-        return self.function(node, header, lambda: self.part(node, "body"))
+        return self.function(node, header, lambda: self._body(node))
+
+    def _body(self, function: Node) -> Block:
+        """Named results are variables, and a bare `return` gives them."""
+        declared = children(function.child_by_field_name("result"))
+        results = {
+            self.term(variable): self._zero(item.child_by_field_name("type"))
+            for item in declared
+            for variable in item.children_by_field_name("name")
+            if item.type == "parameter_declaration"
+        }
+        body = self.part(function, "body")
+        if not results:
+            return body
+        value = sequence(results) if len(results) > 1 else next(iter(results))
+        return [*(Statement("let", function, result) for result in results.items()), *_returning(value, body)]
 
     def do_source_file(self, node: Node) -> Block:
         methods: dict[str, list[Node]] = defaultdict(list)
@@ -145,10 +160,10 @@ class GoReader(Reader):
         return found
 
     def do_statement_list(self, node: Node) -> Block:
-        """What is deferred to recover from a panic runs after the rest."""
-        return self.statements(
-            sorted(children(node), key=lambda s: s.type == "defer_statement" and b"recover()" in (s.text or b""))
-        )
+        """What is deferred runs after the rest."""
+        written = children(node)
+        last = [written.pop()] if written and written[-1].type == "return_statement" else []
+        return self.statements([*sorted(written, key=lambda child: child.type == "defer_statement"), *last])
 
     def do_type_spec(self, node: Node) -> Block:
         return self._struct(node, [])
@@ -214,6 +229,15 @@ class GoReader(Reader):
         return [*self.part(node, "initializer"), *self.cases(node, arms)]
 
     do_type_switch_statement = do_select_statement = do_expression_switch_statement
+
+
+def _returning(value: Term, block: Block) -> Block:
+    return [
+        statement._replace(terms=(value,))
+        if statement.kind == "return" and statement.node.named_child_count == 0
+        else statement._replace(body=_returning(value, statement.body), rest=_returning(value, statement.rest))
+        for statement in block
+    ]
 
 
 def reader(extension: str) -> Reader:

@@ -8,10 +8,11 @@ from tree_sitter import Node
 
 from pipeline.integrity.readers.base import Reader, children, unescape
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
-from pipeline.integrity.terms import NONE, Term, attr, call, keyword, literal, name, op, sequence, term
+from pipeline.integrity.terms import NONE, TRUE, Term, attr, call, keyword, literal, name, op, rewrite, sequence, term
 
 _ITEMS = ("use_declaration", "function_item", "struct_item")
 Lower = Callable[[Node | None], Block]
+_PLACEHOLDER = re.compile(r"(?<!\{)\{([a-zA-Z_]\w*)?(:[^{}]*)?\}")
 _ROOTS = ("crate", "super", "self")
 
 
@@ -107,13 +108,26 @@ class RustReader(Reader):
 
     def term_macro_invocation(self, node: Node) -> Term:
         called, tokens = text_of(node.child(0)).rpartition("::")[2] + "!", children(node)[-1]
-        return call(name(called), *self._arguments(called, tokens))
+        if called in ("matches!", "assert_matches!") and (condition := self._match_condition(tokens)):
+            return condition if called == "matches!" else call(name("assert!"), condition)
+        arguments = self._arguments(tokens)
+        if called == "format!" and arguments and arguments[0].kind == "str":
+            arguments = _spelt_out(arguments[0].value, arguments[1:])
+        return call(name(called), *arguments)
 
-    def _arguments(self, called: str, tokens: Node) -> list[Term]:
+    def _match_condition(self, tokens: Node) -> Term | None:
+        """`matches!(value, pattern)`, read as the `match` that it stands for."""
+        text, start = tokens.text or b"", tokens.start_byte
+        commas = [token.start_byte - start for token in tokens.children if token.type == ","]
+        cut, end, *_ = [*commas, len(text) - 1, len(text) - 1]
+        root = self.parse(b"const _: _ = match (%b\n) { %b\n => () };" % (text[1:cut], text[cut + 1 : end]))
+        if root.has_error or (match := root.children[0].child_by_field_name("value")) is None:
+            return None
+        arm = children(match.child_by_field_name("body"))[0]
+        return self._matched(arm.child_by_field_name("pattern"), self.field(match, "value"))[0]
+
+    def _arguments(self, tokens: Node) -> list[Term]:
         inner = (tokens.text or b"")[1:-1]
-        if "matches" in called and (comma := next((t for t in tokens.children if t.type == ","), None)):
-            cut = comma.start_byte - tokens.start_byte - 1
-            inner = inner[:cut] + b', r###"' + b"".join(inner[cut + 1 :].split()).rstrip(b",") + b'"###'
         root = self.parse(b"const _: _ = f(" + inner + b"\n);")
         value = root.children[0].child_by_field_name("value")
         if root.has_error or value is None or value.type != "call_expression":
@@ -161,7 +175,7 @@ class RustReader(Reader):
             return call(name(called), *([self.field(attribute, "value")] if attribute.child_count > 1 else []))
         if called.startswith("cfg"):
             return call(name(called), literal("".join(text_of(tokens).split())[1:-1]))
-        return call(name(called), *self._arguments(called, tokens))
+        return call(name(called), *self._arguments(tokens))
 
     def term_assignment_expression(self, node: Node) -> Term:
         return op(":=", *self.assignment(node).terms)
@@ -253,19 +267,28 @@ class RustReader(Reader):
         inner, shape = children(pattern), text_of(pattern.child_by_field_name("type"))
         if pattern.type == "match_pattern" and inner:
             condition, bindings = self._matched(inner[0], value)
-            return op("and", condition, *map(self.term, inner[1:])), bindings
-        if shape in ("Some", "Ok", "Err") and len(inner) <= 2:
-            condition, part = (
-                call(attr(value, f"is_{shape.lower()}")),
-                op("error" if shape == "Err" else "unwrap", value),
-            )
-            return condition, self._matched(inner[1], part)[1] if inner[1:] else ()
-        if shape:
-            names = [self.term(children(p)[-1] if p.type == "field_pattern" else p) for p in inner[1:]]
-            bindings = [Statement("let", pattern, (n, op("index", value, literal(at)))) for at, n in enumerate(names)]
-            return call(name("matches!"), value, literal(shape.rpartition("::")[2])), bindings
-        target = self.term(pattern)
-        return op("==", value, target), [Statement("let", pattern.parent or pattern, (target, value))]
+            variables = {binding.terms[0]: binding.terms[1] for binding in bindings}
+            guards = (rewrite(self.term(guard), lambda part: variables.get(part, part)) for guard in inner[1:])
+            return op("and", condition, *guards), bindings
+        if pattern.type == "or_pattern":
+            return op("or", *(self._matched(option, value)[0] for option in inner)), ()
+        if shape in ("Some", "Ok", "Err"):
+            own = call(attr(value, f"is_{shape.lower()}"))
+            parts = [self._matched(part, op("error" if shape == "Err" else "unwrap", value)) for part in inner[1:2]]
+        elif shape:
+            own = call(name("matches!"), value, literal(shape.rpartition("::")[2]))
+            parts = [self._matched_part(part, at, value) for at, part in enumerate(inner[1:])]
+        else:
+            target = self.term(pattern)
+            is_variable = re.fullmatch(r"((ref|mut) |&)*(?!true$|false$)[a-z_]\w*|\.\.", text_of(pattern))
+            binding = Statement("let", pattern.parent or pattern, (target, value))
+            return TRUE if is_variable else op("==", value, target), [binding]
+        return op("and", own, *(part[0] for part in parts)), [binding for part in parts for binding in part[1]]
+
+    def _matched_part(self, part: Node, at: int, value: Term) -> tuple[Term, Block]:
+        if part.type != "field_pattern":
+            return self._matched(part, op("index", value, literal(at)))
+        return self._matched(children(part)[-1], attr(value, text_of(part.child_by_field_name("name"))))
 
     def do_const_item(self, node: Node) -> Block:
         return [Statement("let", node, (self.field(node, "name"), self.field(node, "value")))]
@@ -312,6 +335,13 @@ class RustReader(Reader):
         return [Statement(node.type.removesuffix("_expression"), node)]
 
     do_continue_expression = do_break_expression
+
+
+def _spelt_out(template: str, given: list[Term]) -> list[Term]:
+    """`"{total}"` as `"{}", total`."""
+    rest = iter(given)
+    values = [name(found[1]) if found[1] else next(rest, NONE) for found in _PLACEHOLDER.finditer(template)]
+    return [literal(_PLACEHOLDER.sub(r"{\2}", template)), *values, *rest]
 
 
 def reader(extension: str) -> Reader:

@@ -41,7 +41,6 @@ class Test:
     def evaluate(self) -> Outcome:
         site = site_of(self.function.scope.module.path, self.function.definition.node)
         outcome = Outcome(self.module.path, self.name, site)
-        outcome.text = hash(b"".join(self.function.definition.source.split()))
         try:
             state = self._start(outcome, STATEMENTS_PER_TEST + len(self.module.source))
             for run in self.runs(state):

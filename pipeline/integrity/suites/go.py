@@ -23,6 +23,7 @@ _TOP_LEVEL = re.compile(r"^(?:func|var|const|type) (\w+)|^(?:var|const|type) \(\
 _CONSTRAINT = re.compile(rb"^//go:build (.*)|^// \+build (.*)", re.MULTILINE)
 _PLATFORM = re.compile(r"_(windows|linux|darwin|freebsd|plan9|js|wasm|android|ios|amd64|arm64|arm|386)_test\.go$")
 _OUTPUT = re.compile(r"//\s*(?:Unordered output|Output):(.*)\}\s*$", re.DOTALL)
+_STARTS_SUITE = re.compile(rb"T\) \{\s*(t\.Parallel\(\)\s*)?suite\.Run\(.*\)\s*\}$")
 _IGNORED_PATH = re.compile(r"(^|/)([_.]|testdata/)")
 
 
@@ -68,14 +69,37 @@ class GoSuite(Suite):
         runs = module.path.endswith("_test.go") and not _IGNORED_PATH.search(module.path)
         for name, value in list(module.scope.names.items()):
             owner = value if value.kind == "class" else None
+            started = (
+                not owner
+                or not any(map(_TEST_NAME.match, value.value.members.names))
+                or _is_started(name.strip(), module)
+            )
             for key, member in value.value.members.names.items() if owner else [(name, value)]:
-                if member.kind == "closure" and _TEST_NAME.match(key) and key != "TestMain":
+                if (
+                    member.kind == "closure"
+                    and _TEST_NAME.match(key)
+                    and key != "TestMain"
+                    and not _only_starts_suite(member)
+                ):
                     title = f"{name.strip()}::{key}" if owner else key
                     test = Test(
                         module, title, member.value, partial(_runs, member, owner), uses=[owner] if owner else []
                     )
-                    test.guards = () if runs else (UNCOLLECTED,)
+                    test.guards = () if runs and started else (UNCOLLECTED,)
                     yield test
+
+
+def _only_starts_suite(function: Term) -> bool:
+    return _STARTS_SUITE.search(function.value.definition.source) is not None
+
+
+def _is_started(suite: str, module: "Module") -> bool:
+    """Whether anything makes one of this testify suite. Its methods alone run nothing."""
+    makes, tree = re.compile(rf"new\({re.escape(suite)}\)|\b{re.escape(suite)}\{{".encode()), module.program.tree
+    others = (f"{module.folder}/{name}".lstrip("/") for name in names_in(tree, module.folder))
+    return bool(makes.search(module.source)) or any(
+        makes.search(tree.read(p) or b"") for p in others if p.endswith("_test.go")
+    )
 
 
 def _limit(module: "Module", constraint: str, site: Site) -> None:

@@ -1,7 +1,7 @@
 """JUnit 3, 4 and 5, and TestNG."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _TEST_MARK = re.compile(rb"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Theory|Property)\b")
 _TESTS = {"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "Theory", "Property"}
 _BEFORE = {"Before", "BeforeEach", "BeforeAll", "BeforeClass", "BeforeMethod"}
+_INJECTED = re.compile(r"@(?:Parameterized\.)?Parameter\b(?:\(\D{0,12}(\d{1,3})\))?[^;(]{1,200}?(\w+);")
 _COLLECTED = re.compile(r"/(Test\w*|\w*(Tests?|TestCase|IT|Spec))\.java$")
 
 
@@ -97,8 +98,30 @@ def _runs(function: Term, classes: list[Term], state: Evaluator) -> Iterator[Run
             positional, named = split_arguments(state.value(part, closure.scope) for part in mark.parts[1:])
             values = [*positional, *(value for key, value in named.items() if not key.startswith("delimiter"))]
             rows += _rows(state, called, values[0] if values else NONE, closure)
-    for row in rows or [()]:
-        yield partial(_run, function, classes, row)
+    for fields in _class_rows(state, classes[-1].value) or [()]:
+        for row in rows or [()]:
+            yield partial(_run, function, classes, fields, row)
+
+
+def _class_rows(state: Evaluator, owner: Class) -> list[Sequence[Term]]:
+    """JUnit 4's Parameterized runner builds the class once for each row."""
+    methods = (member for member in _methods(owner).values() if member.kind == "closure")
+    factories = [m for m in methods if b"Parameters" in m.value.definition.source[:200] and "Parameters" in _marks(m)]
+    return _spread(_items(state, factories))
+
+
+def _items(state: Evaluator, factories: Iterable[Term]) -> list[Term]:
+    tables = (state.call(factory, ()) for factory in factories)
+    tables = (t.parts[0] if t.kind == "list" and len(t.parts) == 1 and _is_table(t.parts[0]) else t for t in tables)
+    return [row for table in tables for row in folding.items_of(table) or [op("item", table)]]
+
+
+def _is_table(value: Term) -> bool:
+    return value.kind == "list" and bool(value.parts) and all(row.kind == "list" for row in value.parts)
+
+
+def _spread(items: list[Term]) -> list[Sequence[Term]]:
+    return [item.parts if item.kind == "list" else [item] for item in items]
 
 
 def _rows(state: Evaluator, source: str, given: Term, test: Closure) -> list[Sequence[Term]]:
@@ -108,11 +131,10 @@ def _rows(state: Evaluator, source: str, given: Term, test: Closure) -> list[Seq
         return [[_cell(cell.strip()) for cell in re.split(r"[,|;](?=(?:[^']*'[^']*')*[^']*$)", line)] for line in lines]
     if source == "MethodSource":
         factories = (test.scope.find(item.value or test.definition.name) for item in items)
-        tables = [state.call(f.parts[0] if f.parts else f, ()) for f in factories if f and f.live]
-        items = [row for table in tables for row in folding.items_of(table) or [op("item", table)]]
+        items = _items(state, (f.parts[0] if f.parts else f for f in factories if f and f.live))
     elif source not in ("ValueSource", "NullSource"):
         items = [op("item", literal(source), given)]
-    return [item.parts if item.kind == "list" else [item] for item in items]
+    return _spread(items)
 
 
 def _cell(text: str) -> Term:
@@ -121,9 +143,14 @@ def _cell(text: str) -> Term:
     return literal({"true": True, "false": False, "": None}.get(text, text.strip("'")))
 
 
-def _run(function: Term, classes: list[Term], row: Sequence[Term], state: Evaluator) -> None:
+def _run(function: Term, classes: list[Term], fields: Sequence[Term], row: Sequence[Term], state: Evaluator) -> None:
     state.instances[SELF] = classes[-1].value
-    state.row = state.plain(sequence(row)) if row else None
+    state.row = state.plain(sequence((*fields, *row))) if fields or row else None
+    if classes[-1].value.find("constructor"):
+        state.call(state.member(SELF, "constructor"), fields)
+    elif fields:
+        injected = _INJECTED.findall(classes[-1].value.definition.source.decode(errors="replace"))
+        state.fields |= {(SELF, name): fields[int(at or 0)] for at, name in injected if int(at or 0) < len(fields)}
     expected = None
     for value in (*classes, function):
         state.place = (value.value.scope.module.path, value.value.definition.node)
@@ -131,6 +158,10 @@ def _run(function: Term, classes: list[Term], row: Sequence[Term], state: Evalua
             options = split_arguments(mark.parts[1:])[1]
             if called in ("Disabled", "Ignore") or options.get("enabled") is FALSE:
                 state.skip()
+            elif called in ("Tag", "Category") and mark.parts[1:]:
+                tag = last_name(mark.parts[1]) or str(mark.parts[1].value)
+                if state.module.program.selection.deselects_tag(tag, state.module.path):
+                    state.skip(op("deselected", literal(tag)))
             elif called.startswith(("Disabled", "Enabled")):
                 state.skip(op(called, *(state.plain(state.value(p, function.value.scope)) for p in mark.parts[1:])))
             elif written := options.get("expected") or options.get("expectedExceptions"):

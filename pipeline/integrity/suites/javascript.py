@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from pipeline.integrity.program import Module
 
 _GROUPS = {"describe", "context", "suite"}
-_TESTS = {"it", "test", "specify", "ava", "tape"}
+_TESTS = {"it", "test", "specify", "ava", "tape", "tap"}
 _BEFORE = {"beforeEach", "beforeAll", "before"}
 _AFTER = {"afterEach", "afterAll", "after"}
 _EXCUSES = {"skip", "todo", "fails", "failing", "fixme"}
-_MODIFIERS = _EXCUSES | {"only", "each", "for", "skipIf", "runIf", "concurrent", "sequential", "serial", "extend"}
+_MODIFIERS = _EXCUSES | {"only", "each", "for", "skipIf", "runIf", "concurrent", "sequential", "serial", "extend", "cb"}
 _ENDINGS = (".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
 _COLLECTED = re.compile(r"[._-](test|spec|cy|e2e|test-d)\.\w+$|(^|/)(__tests__|test|spec)/|(^|/)test\.\w+$")
 _NOT_FOCUSED = Guard("skip", op("another test has .only"))
@@ -65,7 +65,7 @@ class Registry:
         if kind in _GROUPS:
             self._group(Group(title, [], [], "only" in modifiers), function, rows)
         else:
-            self._test(title, function, rows, "only" in modifiers)
+            self._test(title, arguments[arguments.index(function) :], rows, "only" in modifiers)
         self.state.skips, self.state.setup = skips, setup
         return NONE
 
@@ -87,16 +87,18 @@ class Registry:
             self.groups.pop()
         self.state.row = outer
 
-    def _test(self, title: str, function: Term, rows: list[Sequence[Term]] | None, focused: bool) -> None:
+    def _test(self, title: str, given: Sequence[Term], rows: list[Sequence[Term]] | None, focused: bool) -> None:
+        """ava passes what follows the function to it."""
+        function, *extras = given
         groups = list(self.groups)
         name = "::".join([*(group.title for group in groups[1:]), title])
-        runs = [partial(_run, function, groups, row) for row in ([()] if rows is None else rows)]
+        runs = [partial(_run, function, groups, row, extras) for row in ([()] if rows is None else rows)]
         context = self.state.copy()
         context.guards = ()
         context.skip_unless(self.state.guards)
-        test = Test(
-            self.module, name, function.value, lambda state: runs, [context], [v for row in rows or () for v in row]
-        )
+        uses = [function, *extras, *(value for row in rows or () for value in row)]
+        own = next(value for value in reversed(given) if value.kind == "closure")
+        test = Test(self.module, name, own.value, lambda state: runs, [context], uses)
         self.tests.append((test, groups, focused or any(group.focused for group in groups)))
 
 
@@ -141,12 +143,12 @@ def _label(row: Sequence[Term]) -> Term | None:
     return folding.container("list", [literal("function") if value.live else value for value in row]) if row else None
 
 
-def _run(function: Term, groups: list[Group], row: Sequence[Term], state: Evaluator) -> None:
+def _run(function: Term, groups: list[Group], row: Sequence[Term], extras: list[Term], state: Evaluator) -> None:
     state.row = _label(row) or state.row
     for hook in (hook for group in groups for hook in group.before):
         state.call(hook, [TESTER])
     state.last_value = NONE
-    state.call(function, [*row, TESTER])
+    state.call(function, [*row, TESTER, *extras])
     last = state.last_value
     for hook in (hook for group in reversed(groups) for hook in group.after):
         state.call(hook, [TESTER])

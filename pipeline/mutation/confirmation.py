@@ -26,17 +26,16 @@ class Confirmation:
         """None if the tests failed, but not by the mutant's doing. They must all have been observed."""
         cold = bool(self.coverage.importers(mutant))
         usable = self._usable
-        reaching = usable.intersection(self.coverage.reaching(mutant))
-        if not cold and not reaching:
+        meeting = usable & self.coverage.meeting(mutant)
+        if not cold and not meeting:
             return Verdict("not-covered")
-        if cold and not self.coverage.knows_users(mutant):
+        if cold and not self.coverage.exposure(mutant):
             return self.on_new_import(worker, mutant)
-        reaching |= usable.intersection(self.coverage.using(mutant) if cold else ())
-        chosen = self.coverage.with_fixture_sharers(reaching) & usable
+        chosen = self.coverage.with_fixture_sharers(meeting) & usable
         saved, spent = (sum(self.coverage.seconds[test] for test in tests) for tests in (usable - chosen, chosen))
         if self.may_skip and chosen and saved > max(spent, _NOT_WORTH_SKIPPING):  # the chosen run unmutated as well
             attempt = self.trials.attempt(worker, mutant, self.coverage.in_order(chosen), cold=cold, watch=True)
-            if attempt.kill or self._is_contained(worker, mutant, attempt, reaching):
+            if attempt.kill or self._is_contained(worker, mutant, attempt):
                 return attempt.kill or self._escape(worker, mutant)
         if cold:
             return self.on_new_import(worker, mutant)
@@ -55,13 +54,14 @@ class Confirmation:
     def _usable(self) -> set[str]:
         return set(self.tests) - self.trials.red - self.trials.flaky
 
-    def _is_contained(self, worker: Worker, mutant: Mutant, attempt: Attempt, reaching: set[str]) -> bool:
+    def _is_contained(self, worker: Worker, mutant: Mutant, attempt: Attempt) -> bool:
         """Whether the tests that were left out can be shown to make no difference."""
         if not attempt.passed or not attempt.order.watch_after:
             return False
         mutated, control = attempt.trial, self.trials.control(worker, attempt.order)
         probes = self.coverage.probes_of(mutant)
-        still_reaching = {ran.test for ran in control.ran if attempt.order.cold or not probes.isdisjoint(ran.probes)}
+        reaching = self._usable.intersection(self.coverage.reaching(mutant))
+        still_reaching = {ran.test for ran in control.ran if not probes.isdisjoint(ran.probes)}
         return control.failure is None and mutated.state == control.state and reaching <= still_reaching
 
     def _escape(self, worker: Worker, mutant: Mutant) -> Verdict:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pipeline.mutation.mutants import Mutant
 from pipeline.mutation.syntax import Source
-from pipeline.mutation.worker import Collection, Trial
+from pipeline.mutation.worker import Collection, Groups, Trial
 from pipeline.workspace.outcomes import split_id
 
 
@@ -13,18 +13,20 @@ class Coverage:
     def __init__(self, collection: Collection, sources: list[Source]) -> None:
         self.collection = collection
         self.position = {test: number for number, test in enumerate(collection.tests)}
-        self.files = {split_id(test)[0] for test in collection.tests}
+        self.files: dict[str, list[str]] = {}  # with their tests
+        for test in collection.tests:
+            self.files.setdefault(split_id(test)[0], []).append(test)
         self.seconds: dict[str, float] = {}
         self.passed: set[str] = set()
         self.failed: set[str] = set()
         self.uses_random: set[str] = set()
         self.opened: set[str] = set()
-        self.exposed: dict[str, list[str]] = {}  # mutated file -> those that may hold something of its import
+        self.exposed: Groups = {}  # each group that could be followed, with all the files that are exposed to it
         self.peak_memory = 0
         self._reaching: dict[int, set[str]] = defaultdict(set)
         self._line_probes: dict[tuple[str, int], int] = {}
         self._read_probes: dict[str, int] = {}
-        self._use_probes: dict[str, int] = {}
+        self._use_probes: dict[tuple[str, str], int] = {}
         self._function_probes: dict[int, str] = {}
         starts = {
             (s.path, node.start_point.row + 1): f"{s.path}::{name}" for s in sources for name, node in s.functions
@@ -34,7 +36,7 @@ class Coverage:
                 for line in where:
                     self._line_probes.setdefault((path, line), probe)
             elif kind == "use":
-                self._use_probes[path] = probe
+                self._use_probes[path, where] = probe
             elif kind == "read":
                 self._read_probes[path] = probe
                 self._function_probes[probe] = f"{path}::*"
@@ -70,16 +72,44 @@ class Coverage:
             return {""}
         return {file for probe in self.probes_of(mutant) for file in self.collection.at_import.get(str(probe), ())}
 
-    def knows_users(self, mutant: Mutant) -> bool:
-        """Whether all that came by it during import did so through its module, and not by reading its file."""
-        readers = self.collection.at_import.get(str(self._read_probes[mutant.path]))
-        return mutant.path in self.exposed and len(self.probes_of(mutant)) > 1 and not readers
+    def near(self, mutant: Mutant) -> set[str]:
+        """For code that runs during import: those that run it again, run its function, or were collected with it."""
+        functions = {f"{mutant.path}::{name}" for name, _ in mutant.source.functions_on({mutant.line})}
+        probes = self.probes_of(mutant) | {p for p, name in self._function_probes.items() if name in functions}
+        return self._tests_in(self.importers(mutant)).union(*(self._reaching[probe].copy() for probe in probes))
 
-    def using(self, mutant: Mutant) -> set[str]:
-        """The tests in the files that are exposed to it, and any other that used one of those."""
-        files = set(self.exposed[mutant.path])
-        own = {test for test in self.collection.tests if split_id(test)[0] in files}
-        return own | self._reaching[self._use_probes[mutant.path]]
+    def group_of(self, mutant: Mutant) -> str | None:
+        """For code that runs during import: the probe for uses of the files that may hold what it did.
+
+        None if that cannot be followed, because its file was read, or its line ran outside any import.
+        """
+        line = self._line_probes.get((mutant.path, mutant.line))
+        if line is None or str(self._read_probes[mutant.path]) in self.collection.at_import:
+            return None
+        if mutant.function and "" in self.importers(mutant):
+            return None
+        return str(self._use_probes[mutant.path, "callers" if mutant.function else "module"])
+
+    def groups(self, mutants: list[Mutant]) -> Groups:
+        """A module's own statements change that module. A function's change the test files that called it."""
+        groups: dict[str, set[str]] = defaultdict(set)
+        for mutant in mutants:
+            if group := self.group_of(mutant):
+                line = str(self._line_probes[mutant.path, mutant.line])
+                groups[group].update(self.collection.at_collection.get(line, ()) if mutant.function else [mutant.path])
+        return {group: sorted(files) for group, files in groups.items()}
+
+    def exposure(self, mutant: Mutant) -> Groups:
+        """Its own part of `exposed`, if it has one."""
+        group = self.group_of(mutant) if self.importers(mutant) else None
+        return {group: self.exposed[group]} if group is not None and group in self.exposed else {}
+
+    def meeting(self, mutant: Mutant) -> set[str]:
+        """Those that reach it, use a file that is exposed to it, or are in such a file."""
+        tests = set(self.reaching(mutant))
+        for group, files in self.exposure(mutant).items():
+            tests |= self._reaching[int(group)] | self._tests_in(set(files))
+        return tests
 
     def with_fixture_sharers(self, tests: set[str]) -> set[str]:
         return tests.union(*(users for users in self.collection.fixtures if not tests.isdisjoint(users)))
@@ -99,3 +129,6 @@ class Coverage:
 
     def in_order(self, tests: Iterable[str]) -> list[str]:
         return sorted(tests, key=self.position.__getitem__)
+
+    def _tests_in(self, files: set[str]) -> set[str]:
+        return {test for file in files for test in self.files.get(file, ())}

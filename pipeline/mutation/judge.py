@@ -85,8 +85,8 @@ class Judge:
         confirmation = Confirmation(coverage, self._trials, self._tests, may_skip=not self.launch.bench.shares_state)
         at_import = [mutant for mutant in self._open if coverage.importers(mutant)]
         if at_import and len(self._open) > 1 and confirmation.may_skip and self._tests is collection.tests:
-            self._trials.survey(first)
-        if not coverage.failed and at_import == self._open and not any(map(coverage.knows_users, at_import)):
+            self._trials.survey(first, at_import)
+        if not coverage.failed and at_import == self._open and not any(map(coverage.exposure, at_import)):
             self._settle_each(confirmation.on_new_import)  # each meets every test, so coverage is no help
         if (self._open or coverage.failed) and not self._observe_everything():
             return
@@ -99,19 +99,18 @@ class Judge:
     def _try_quickly(self, worker: Worker, mutant: Mutant) -> None:
         """A few tests that reach it: earlier killers, above all on its line, then new ones, then the quickest."""
         coverage, tried = self._coverage, self._tried.setdefault(mutant, set())
-        importers = coverage.importers(mutant)
-        if cold := not importers <= coverage.files:
-            candidates = [] if tried else [test for test in self._tests if test in coverage.passed]
-        else:
-            candidates = [test for test in coverage.reaching(mutant) if split_id(test)[0] not in importers]
         usable = coverage.passed - coverage.failed - self._trials.flaky - tried
+        importers = coverage.importers(mutant)
+        candidates = {test for test in coverage.reaching(mutant) if split_id(test)[0] not in importers} & usable
+        if cold := bool(importers) and not (candidates and importers <= coverage.files.keys()):
+            candidates = coverage.near(mutant) & usable or (set() if tried else usable)
         changed, budget, chosen = set(self._changed), _QUICK_SECONDS, []
 
         def promise(test: str) -> tuple[int, int, bool, float]:
             kills = self._killers[mutant.path, mutant.line, test], self._killers["", 0, test]
             return -kills[0], -kills[1], test not in changed, coverage.seconds[test]
 
-        for test in sorted(usable.intersection(candidates), key=promise):
+        for test in sorted(candidates, key=promise):
             if budget > 0:
                 chosen.append(test)
                 budget -= coverage.seconds[test]

@@ -44,12 +44,11 @@ class Trials:
         self._coverage.add(trial)
         return trial
 
-    def survey(self, worker: Worker) -> None:
-        """Find the files that are exposed to each mutated one. Tests that are observed from now on show their uses."""
-        found = self._run(worker, Order(None, self._timeout, self._timeout, cold=True, survey=True)).exposed
-        for path, files in found.items():
-            if files and "" not in files and self._coverage.files.difference(files):
-                self._coverage.exposed[path] = files
+    def survey(self, worker: Worker, mutants: list[Mutant]) -> None:
+        """Find the files that are exposed to these. Tests that are observed from now on show their uses of them."""
+        if groups := self._coverage.groups(mutants):
+            found = self._run(worker, Order(None, self._timeout, self._timeout, cold=True, survey=groups)).exposed
+            self._coverage.exposed = {group: f for group, f in found.items() if self._coverage.files.keys() - f}
 
     def attempt(
         self, worker: Worker, mutant: Mutant, tests: list[str] | None, *, cold: bool = False, watch: bool = False
@@ -57,7 +56,7 @@ class Trials:
         """If it has not passed and has no kill, the failure was not the mutant's doing."""
         order = self.order(tests, cold=cold, watch=watch)
         if cold and watch:
-            order = replace(order, exposed={mutant.path: self._coverage.exposed[mutant.path]})
+            order = replace(order, exposed=self._coverage.exposure(mutant))
         trial = self._run(worker, order, mutant)
         if trial.needs_import:
             return self.attempt(worker, mutant, tests, cold=True)

@@ -16,6 +16,8 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.runners import INSIDE
 from pipeline.workspace.trees import Tree
 
+Groups = dict[str, list[str]]  # of files, by the number of the probe that shows a use of them
+
 
 class WorkerLost(Exception):
     """The project cannot be run this way, so the plain way must serve."""
@@ -35,9 +37,9 @@ class Order:
     watch_after: Sequence[str] = ()  # tests after which the process's state is noted
     set_aside: Sequence[str] = ()
     memory: int = 0
-    survey: bool = False  # with `cold`: run no test, and find which files are exposed to each mutated one
-    # Such files. A test's use of one is noted. With `cold`, all their tests run, and their own state is not watched.
-    exposed: dict[str, list[str]] = field(default_factory=dict)
+    survey: Groups = field(default_factory=dict)  # with `cold`: run no test, and find the files exposed to these
+    # A test's use of these is noted. With `cold`, all their own tests run, and their own state is not watched.
+    exposed: Groups = field(default_factory=dict)
 
 
 class Ran(NamedTuple):
@@ -60,7 +62,7 @@ class Trial:
     timed_out: bool = False
     needs_import: bool = False
     spoiled: bool = False
-    exposed: dict[str, list[str]] = field(default_factory=dict)
+    exposed: Groups = field(default_factory=dict)
 
     @property
     def failure(self) -> str | None:
@@ -76,6 +78,7 @@ class Collection:
     fixtures: list[list[str]]
     probes: list[list[Any]]
     at_import: dict[str, list[str]]
+    at_collection: dict[str, list[str]]
 
 
 @dataclass(frozen=True)

@@ -163,3 +163,24 @@ def test_an_import_is_kept_from_only_the_tests_that_it_cannot_reach(judge):
     met = {ran.test for _, mutant, trial in trials if mutant and "UNUSED" in mutant.text for ran in trial.ran}
     assert "tests/test_rows.py::test_row[1]" in met
     assert "tests/test_zz.py::test_bystander" not in met
+
+
+def test_a_call_during_import_is_kept_from_only_the_tests_that_it_cannot_reach(judge):
+    source = "KEPT = []\n\n\n" + flags("kept", "lent", "marked", "idle")
+    calling = "import lib, rows\n\nlib.KEPT.append(lib.kept(1))\nLENT = lib.lent(1)\nlib.idle(1)\n\n\ndef test_nothing():\n    pass\n"
+    others = """import sys, pytest, lib, rows
+
+
+@pytest.mark.parametrize("n", rows.ROWS)
+def test_them(n):
+    assert (lib.KEPT, n) == ([1], 1)
+
+
+def test_borrowing():
+    assert sys.modules["test_lib"].LENT == 1
+"""
+    rows = "import lib, pytest\n\nROWS = [pytest.param(lib.marked(1))]\n"
+    outcomes, trials = judge(source, {"tests/test_lib.py": calling, "tests/test_others.py": others, "rows.py": rows})
+    assert [line for line, found in outcomes.items() if found != {"killed"}] == ["return idle_"]
+    met = {ran.test for _, mutant, trial in trials if mutant and mutant.function[0] == "idle" for ran in trial.ran}
+    assert met == {"tests/test_lib.py::test_nothing", "tests/test_others.py::test_borrowing"}

@@ -53,7 +53,7 @@ class Checkpoint:
         self.private = [orders, replies]  # kept open, like any that a trial inherits
         for order in map(json.loads, orders):
             for name in order["preload"]:
-                with suppress(ImportError, Warning):
+                with suppress(Exception):
                     __import__(name)
             if order["watch_after"] and not self.surroundings:
                 self.surroundings = Surroundings(self.root)

@@ -18,7 +18,7 @@ from typing import IO, Any
 
 import pytest
 from planlock_checkpoint import Checkpoint, send
-from planlock_exposure import Survey, modules_of, probe_uses
+from planlock_exposure import Survey, probe_uses
 from planlock_launch import Steady, enter_project, read_request
 from planlock_probes import Probes
 from planlock_protocol import LeanProtocol
@@ -49,14 +49,15 @@ class Worker(Steady, LeanProtocol):
         if not self.trial and self.probes.are_untouched() and threading.active_count() == 1:
             self.trial = self.checkpoint.move_here()
             if self.trial and self.trial.order["survey"]:
-                self.survey = Survey(self.probes)
+                self.survey = Survey(self.probes, self.trial.order["survey"])
             elif self.trial and self.trial.order["watch_after"]:
                 self.files = Room(self.room)
 
-    def before_importing(self, path: str) -> None:
-        self.offer_checkpoint()
+    def before_importing(self, is_mutated: bool) -> None:
+        if is_mutated:
+            self.offer_checkpoint()
         if self.survey:
-            self.survey.importing(path)
+            self.survey.note_import()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -125,6 +126,7 @@ class Worker(Steady, LeanProtocol):
             "fixtures": self._shared_fixtures(),
             "probes": self.probes.names,
             "at_import": {probe: sorted(files) for probe, files in self.probes.at_import.items()},
+            "at_collection": {probe: sorted(files) for probe, files in self.probes.at_collection.items()},
         }
 
     def _is_shared(self, fixture: Any) -> bool:
@@ -180,7 +182,8 @@ class Worker(Steady, LeanProtocol):
         if order["watch_after"] and self.watch:
             trial.watch = self.watch
             self.watch.begin()
-        self._run(trial, [(test, self.items[test]) for test in order["tests"]])
+        probe_uses(self.probes, order["exposed"])
+        trial.run([(test, self.items[test]) for test in order["tests"]], self.probes)
 
     def _run_as_imported(self, trial: Trial, session: Any) -> None:
         if self.broken:
@@ -188,21 +191,15 @@ class Worker(Steady, LeanProtocol):
         _settle_memory()
         if self.survey:
             trial.finish(exposed=self.survey.exposed(session.config.pluginmanager.get_plugins()))
+        exposed = probe_uses(self.probes, trial.order["exposed"])
         if trial.order["watch_after"] and (surroundings := self.checkpoint.surroundings):
-            exposed = modules_of(self.root, {file for files in trial.order["exposed"].values() for file in files})
             surroundings.add_changes()
-            trial.watch = StateWatch(self.root, self.files, [module for module, _ in exposed])
+            trial.watch = StateWatch(self.root, self.files, exposed)
             trial.watch.follow(surroundings.digest.digest())
             trial.watch.step(wrote=True)
         unwanted = set(trial.order["set_aside"])
         tests = [(self.id_of(item.nodeid), item) for item in session.items]
-        self._run(trial, [(test, item) for test, item in tests if test not in unwanted and trial.wants(test)])
-
-    def _run(self, trial: Trial, tests: list[tuple[str, Any]]) -> None:
-        if trial.order["exposed"]:
-            probe_uses(self.probes, trial.order["exposed"])
-        self.probes.take()
-        trial.run(tests, self.probes)
+        trial.run([(test, item) for test, item in tests if test not in unwanted and trial.wants(test)], self.probes)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:

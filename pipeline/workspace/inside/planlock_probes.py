@@ -29,9 +29,9 @@ class Probes:
         self.originals: dict[str, bytes] = {}
         self.trees: dict[str, ast.Module] = {}
         self.read_probes: dict[str, int] = {}
-        self.use_probes: dict[str, int] = {}
         self.importing: list[tuple[str, Any]] = []  # (path, module), outermost first; "" is not the project's
         self.at_import: dict[int, set[str]] = {}  # probe -> the files whose import reached it; "" is none
+        self.at_collection: dict[int, set[str]] = {}  # probe -> the test files that were being collected then
         for path, lines in wanted.items():
             file = os.path.join(root, path)
             with open(file, "rb") as source:
@@ -39,7 +39,8 @@ class Probes:
             self.trees[file] = tree = ast.parse(self.originals[file], file)
             self._add_probes(tree, path, set(lines), everywhere=True)
             self.read_probes[file] = self._new(path, "read", 0)
-            self.use_probes[path] = self._new(path, "use", 0)
+            for group in ("module", "callers"):
+                self._new(path, "use", group)
             os.makedirs(cache_from_source(file), exist_ok=True)  # a folder in its place: no bytecode is ever cached
         self.file_names = {os.path.basename(file) for file in self.originals}
         self.hits = mmap.mmap(-1, len(self.names))
@@ -73,15 +74,15 @@ class Probes:
         self.hits[:] = self.blank
         return [probe for probe, hit in enumerate(reached) if hit]
 
-    def watch_imports(self, before_one_of_ours: Callable[[str], None]) -> None:
+    def watch_imports(self, before_each: Callable[[bool], None]) -> None:
+        """`before_each` is told whether the file is one of ours."""
         plain = SourceFileLoader.exec_module
 
         def exec_module(loader: Any, module: Any) -> None:
             self._credit_import()
             self.importing.append((inside(self.root, loader.path) or "", module))
             try:
-                if file := self._ours(loader.path):
-                    before_one_of_ours(inside(self.root, file) or "")
+                before_each(bool(self._ours(loader.path)))
                 plain(loader, module)
             finally:
                 self._credit_import()
@@ -123,9 +124,10 @@ class Probes:
     def _credit_import(self) -> None:
         for probe in self.take():
             self.at_import.setdefault(probe, set()).add(self.importing[-1][0] if self.importing else "")
+            self.at_collection.setdefault(probe, set()).update(f for f, module in self.importing[:1] if module is None)
 
     def _new(self, *name: object) -> int:
-        """A "line" has its lines and a "def" its first. A "read" is of the file, and a "use" of its module."""
+        """A "line" has its lines and a "def" its first. A "read" is of the file; for "use", see planlock_exposure."""
         self.names.append(list(name))
         return len(self.names) - 1
 

@@ -25,6 +25,7 @@ from planlock_watch import inside
 
 _VALUES = {str, bytes, int, float, complex, bool, type(None)}
 _RUNNERS = ("_pytest", "pluggy", "importlib", "_frozen_importlib", "planlock_", "typing", "_abc")
+_PYTESTS_DATA = ("Mark", "MarkDecorator", "ParameterSet", "FixtureFunctionDefinition", "FixtureFunctionMarker")
 _HOLDERS = (dict, list, tuple, set, frozenset, type, FunctionType)
 _HIDING = ("sqlite3", "_io", "random", "itertools", "array")  # known to the collector, which still misses their content
 _FIXED = ("re", "_thread")
@@ -56,6 +57,7 @@ class Trail:
         self.watched: list[Any] = []
         self.sealed: list[Any] = []  # such as arrays, whose content the collector cannot see
         self.modules: dict[str, Any] = {}
+        self.spaces: list[dict[str, Any]] = []
         self.left_out = set(map(id, left_out))
         self.foreign = {id(random.random.__self__)}  # type: ignore[attr-defined]  # every fork seeds it anew
         self.seen: list[list[Any]] = []
@@ -63,9 +65,11 @@ class Trail:
         self._take_in_modules()
 
     def begin(self) -> None:
+        self._forget_warnings()
         self.seen = [gc.get_referents(*chunk) for chunk in self._chunks()]
 
     def add_changes(self) -> None:
+        self._forget_warnings()
         self._take_in_modules()
         for number, (chunk, before) in enumerate(zip(self._chunks(), list(self.seen), strict=False)):
             now = gc.get_referents(*chunk)
@@ -96,7 +100,14 @@ class Trail:
         self.modules = dict(sys.modules)
         spaces = [_namespace(m) for m in new if issubclass(type(m), ModuleType) and id(m) not in self.left_out]
         self.foreign.update(id(s) for s in spaces if not self._covers(s) and not self._is_the_projects(s))
-        self._describe([space for space in spaces if self._covers(space)])
+        self.spaces += (covered := [space for space in spaces if self._covers(space)])
+        self._forget_warnings()
+        self._describe(covered)
+
+    def _forget_warnings(self) -> None:
+        """A module's record of the warnings that it has been shown. pytest voids it before every test."""
+        for space in self.spaces:
+            space.pop("__warningregistry__", None)
 
     def _describe(self, pending: list[Any]) -> None:
         words = []
@@ -121,7 +132,9 @@ class Trail:
             return [_namespace(thing).get("__name__")]
         if issubclass(kind, type) and not self._is_covered_class(thing):
             return [thing.__qualname__]
-        if id(thing) in self.foreign or kind in (FrameType, TracebackType) or home.startswith(self.ignored):
+        if id(thing) in self.foreign or kind in (FrameType, TracebackType):
+            return []
+        if home.startswith(self.ignored) and kind.__name__ not in _PYTESTS_DATA:
             return []
         if kind is not tuple and kind is not frozenset:
             self.watched.append(thing)
@@ -130,7 +143,16 @@ class Trail:
         return [*self._parts(thing), *self._unseen_parts(thing, kind)]
 
     def _parts(self, thing: Any) -> list[Any]:
-        return [*gc.get_referents(thing), *(dict.keys(thing) if issubclass(type(thing), dict) else ())]
+        parts = gc.get_referents(thing)
+        if type(thing) in (set, frozenset) and not _VALUES.issuperset(map(type, parts)):
+            parts.sort(key=self._rank)  # their own order goes by address
+        return [*parts, *(dict.keys(thing) if issubclass(type(thing), dict) else ())]
+
+    def _rank(self, member: Any) -> tuple[int, str]:
+        member = weakref.ref.__call__(member) if issubclass(type(member), weakref.ref) else member
+        kind = type(member)
+        name = member.__qualname__ if kind is FunctionType or issubclass(kind, type) else kind.__name__
+        return self.numbers.get(id(member), -1), ascii(member) if kind in _VALUES else name
 
     def _unseen_parts(self, thing: Any, kind: type) -> list[Any]:
         """Those that the collector does not list."""

@@ -10,6 +10,7 @@ import select
 import signal
 import sys
 import time
+import warnings
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -44,7 +45,10 @@ def notice_seeding() -> None:
 def fork() -> int:
     """Python seeds `random` anew in every fork, which is right unless the project has chosen a seed."""
     dice = _random_state()
-    if (child := os.fork()) == 0 and _seeds[0] is not None:
+    with warnings.catch_warnings():  # one about a native library's threads must not fail the project's import
+        warnings.simplefilter("ignore")
+        child = os.fork()
+    if child == 0 and _seeds[0] is not None:
         random.setstate(dice)
     return child
 
@@ -118,6 +122,7 @@ class Trial:
 
     def run(self, tests: list[tuple[str, Any]], probes: Probes) -> None:
         """Run each (id, item) in turn, report, and exit."""
+        probes.take()
         order, started = self.order, _clock[0]()
         gaps, seen_writes = set(order["watch_after"]), 0
         for number, (test, item) in enumerate(tests):

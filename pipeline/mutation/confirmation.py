@@ -10,6 +10,7 @@ from pipeline.mutation.mutants import Mutant
 from pipeline.mutation.trials import Attempt, Trials
 from pipeline.mutation.verdicts import Verdict
 from pipeline.mutation.worker import Worker
+from pipeline.workspace.outcomes import function_of
 
 _NOT_WORTH_SKIPPING = 0.05  # seconds of tests
 
@@ -62,7 +63,8 @@ class Confirmation:
         probes = self.coverage.probes_of(mutant)
         reaching = self._usable.intersection(self.coverage.reaching(mutant))
         still_reaching = {ran.test for ran in control.ran if not probes.isdisjoint(ran.probes)}
-        return control.failure is None and mutated.state == control.state and reaching <= still_reaching
+        ran_all = {function_of(ran.test) for ran in control.ran} >= set(map(function_of, attempt.order.tests or ()))
+        return control.failure is None and ran_all and mutated.state == control.state and reaching <= still_reaching
 
     def _escape(self, worker: Worker, mutant: Mutant) -> Verdict:
         """A test that only reads the file may have run the line in a subprocess: a tripwire there tells."""

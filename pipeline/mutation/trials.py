@@ -62,14 +62,15 @@ class Trials:
             return self.attempt(worker, mutant, tests, cold=True)
         if (failure := trial.failure) is None:
             return Attempt(trial, order)
+        if order.watch_after:  # watching keeps objects alive, which a test could notice
+            return self.attempt(worker, mutant, tests, cold=cold)
         before = tests[: tests.index(failure) + 1] if tests and failure in tests and not cold else tests
-        control = self._control_for_kill(worker, replace(order, tests=before, watch_after=()), failure)
+        control = self._control_for_kill(worker, replace(order, tests=before), failure)
         if control.failure is not None or failure in self.flaky:
             return Attempt(trial, order)
-        if trial.timed_out and self.order(tests, cold=cold).limits.get(failure, 0) > 2 * order.limits.get(
-            failure, order.limit / 2
-        ):
-            return self.attempt(worker, mutant, tests, cold=cold, watch=watch)  # alone, it takes longer than we knew
+        allowed = order.limits.get(failure, order.limit / 2)
+        if trial.timed_out and self.order(tests, cold=cold).limits.get(failure, 0) > 2 * allowed:
+            return self.attempt(worker, mutant, tests, cold=cold)  # alone, it takes longer than we knew
         files = {split_id(test)[0] for test in before or ()}
         is_known = not cold and trial.died_in is None
         rests_on = sorted(files | self._coverage.functions_run(trial, control)) if is_known else None

@@ -152,6 +152,7 @@ def test_an_import_is_kept_from_only_the_tests_that_it_cannot_reach(judge):
     checks = "".join(f"\n\ndef test_{n}():\n    assert {check}\n" for n, check in enumerate(CHANNELS.values()))
     files = {
         "shared.py": SHARED,
+        "tests/__init__.py": "",
         "middle.py": "from lib import COPIED as copy\n",
         "tests/test_lib.py": "import lib, middle\n\n\ndef test_nothing():\n    pass\n",
         "tests/test_others.py": f"import shared\n{checks}",
@@ -184,3 +185,25 @@ def test_borrowing():
     assert [line for line, found in outcomes.items() if found != {"killed"}] == ["return idle_"]
     met = {ran.test for _, mutant, trial in trials if mutant and mutant.function[0] == "idle" for ran in trial.ran}
     assert met == {"tests/test_lib.py::test_nothing", "tests/test_others.py::test_borrowing"}
+
+
+def test_a_failure_that_watching_the_state_causes_is_no_kill(judge):
+    tests = """import weakref, lib
+
+KEPT = []
+
+
+def test_keeps():
+    KEPT.append({bool(lib.idle(1))})
+
+
+def test_between():
+    pass
+
+
+def test_lets_go():
+    lib.idle(1)
+    gone = not KEPT or weakref.ref(KEPT.pop())() is None
+    assert gone
+"""
+    assert judge(flags("idle"), {"tests/test_a.py": tests})[0] == {"return idle_": {"survived"}}

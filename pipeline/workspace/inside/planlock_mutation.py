@@ -12,13 +12,13 @@ import os
 import sys
 import threading
 from collections.abc import Generator
-from functools import cache
 from types import CodeType, FunctionType
 from typing import IO, Any
 
 import pytest
 from planlock_checkpoint import Checkpoint, send
 from planlock_exposure import Survey, probe_uses
+from planlock_items import fixture_sharers, is_shared, naming
 from planlock_launch import Steady, enter_project, read_request
 from planlock_probes import Probes
 from planlock_protocol import LeanProtocol
@@ -26,7 +26,6 @@ from planlock_room import Room
 from planlock_state import StateWatch
 from planlock_swap import LiveCode
 from planlock_trial import Trial, notice_seeding
-from planlock_watch import inside
 
 _QUICK = ["--assert=plain", "--tb=no"]
 _SMALL_PROJECT = 400  # files
@@ -34,7 +33,7 @@ _SMALL_PROJECT = 400  # files
 
 class Worker(Steady, LeanProtocol):
     def __init__(self, request: dict[str, Any], orders: IO[str], replies: IO[str]) -> None:
-        super().__init__(maxfail=0, benchmark_disable=True)
+        super().__init__(maxfail=0, benchmark_disable=True, xmlpath=None)
         self.request, self.orders, self.replies = request, orders, replies
         self.probes = Probes(self.root, request["lines"])
         self.checkpoint = Checkpoint(self.root, [orders, replies])
@@ -61,12 +60,12 @@ class Worker(Steady, LeanProtocol):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
-        if isinstance(collector, pytest.File) and self.trial and not self.trial.wants(self.id_of(collector.nodeid)):
+        if _is_test_file(collector) and self.trial and not self.trial.wants(self.id_of(collector.nodeid)):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
     def pytest_collectstart(self, collector: Any) -> None:
-        if isinstance(collector, pytest.File):
+        if _is_test_file(collector):
             self.collected.append(self.id_of(collector.nodeid))
             self.probes.collecting(self.collected[-1])
         if type(collector).__name__ == "DoctestModule":  # it reads the source to number the examples' lines
@@ -116,38 +115,17 @@ class Worker(Steady, LeanProtocol):
         os._exit(0)
 
     def _collection(self, session: Any) -> dict[str, Any]:
-        names = frozenset(self.request["names"])
         return {
             "tests": list(self.items),
             "sound": not self.broken and len(self.items) == len(session.items) and self.probes.sees_reads,
             # A fork has none of its parent's threads, and on macOS system libraries forbid one.
             "can_fork": threading.active_count() == 1 and sys.platform != "darwin",
-            "naming": [test for test, item in self.items.items() if _mentions(_code_of(item), names)],
-            "fixtures": self._shared_fixtures(),
+            "naming": naming(self.items, self.request["names"]),
+            "fixtures": fixture_sharers(self.items, self.root),
             "probes": self.probes.names,
             "at_import": {probe: sorted(files) for probe, files in self.probes.at_import.items()},
             "at_collection": {probe: sorted(files) for probe, files in self.probes.at_collection.items()},
         }
-
-    def _is_shared(self, fixture: Any) -> bool:
-        if fixture.scope == "function":
-            return False
-        file = getattr(getattr(fixture.func, "__code__", None), "co_filename", None)
-        return bool(fixture.baseid or inside(self.root, file))
-
-    def _shared_fixtures(self) -> list[list[str]]:
-        """The tests that use each of the project's fixtures that outlives a test."""
-        users: dict[object, list[str]] = {}
-        shared: dict[int, list[Any]] = {}  # a function's rows have one list of fixtures between them
-        for test, item in self.items.items():
-            if (needs := getattr(item, "_fixtureinfo", None)) and id(needs) not in shared:
-                shared[id(needs)] = [
-                    f for named in needs.name2fixturedefs.values() for f in named if self._is_shared(f)
-                ]
-            for fixture in shared.get(id(needs), ()):
-                owner = {"class": item.parent, "module": item.path}.get(fixture.scope)
-                users.setdefault((fixture, owner), []).append(test)
-        return list(users.values())
 
     def _try(self, order: dict[str, Any]) -> dict[str, Any]:
         mutant = order["mutant"]
@@ -204,26 +182,17 @@ class Worker(Steady, LeanProtocol):
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         outcome = yield
-        if self.trial and self.trial.watch and self._is_shared(fixturedef) and outcome.excinfo is None:
+        if self.trial and self.trial.watch and is_shared(fixturedef, self.root) and outcome.excinfo is None:
             self.trial.watch.follow(outcome.get_result())
+
+
+def _is_test_file(collector: Any) -> bool:
+    return isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)  # one kind, before pytest 8
 
 
 def _settle_memory() -> None:
     gc.freeze()
     gc.enable()
-
-
-def _code_of(item: Any) -> object:
-    function = getattr(item, "function", None)
-    return getattr(inspect.unwrap(function) if callable(function) else None, "__code__", None)
-
-
-@cache
-def _mentions(code: object, names: frozenset[str]) -> bool:
-    if not isinstance(code, CodeType):
-        return False
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return not names.isdisjoint(code.co_names) or any(_mentions(each, names) for each in inner)
 
 
 def main() -> None:

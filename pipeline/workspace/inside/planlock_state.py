@@ -7,6 +7,7 @@ leaves the same state as the real code at every step, those tests need not run.
 from __future__ import annotations
 
 import gc
+import inspect
 import os
 import pickle
 import random
@@ -24,12 +25,23 @@ from planlock_room import Room
 from planlock_watch import inside
 
 _VALUES = {str, bytes, int, float, complex, bool, type(None)}
-_RUNNERS = ("_pytest", "pluggy", "importlib", "_frozen_importlib", "planlock_", "typing", "_abc")
+_RUNNERS = {
+    "pytest",
+    "_pytest",
+    "pluggy",
+    "importlib",
+    "_frozen_importlib_external",
+    "_frozen_importlib",
+    "typing",
+    "_abc",
+}
+_RUNNERS |= {name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py")}
 _PYTESTS_DATA = ("Mark", "MarkDecorator", "ParameterSet", "FixtureFunctionDefinition", "FixtureFunctionMarker")
 _HOLDERS = (dict, list, tuple, set, frozenset, type, FunctionType)
 _HIDING = ("sqlite3", "_io", "random", "itertools", "array")  # known to the collector, which still misses their content
 _FIXED = ("re", "_thread")
 _CHUNK = 128
+_YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 # What is set for the whole process, and kept where the collector cannot see: module -> the functions that tell.
 _SETTINGS = {
     "sys": ("getrecursionlimit", "getswitchinterval", "get_int_max_str_digits"),
@@ -47,7 +59,7 @@ _namespace = vars(ModuleType)["__dict__"].__get__  # a plain attribute would cou
 class Trail:
     """A digest of all that can be reached from some modules, and then of each change to it."""
 
-    ignored: tuple[str, ...] = _RUNNERS  # the homes of the classes whose instances are not entered
+    ignored = _RUNNERS  # packages whose objects are not entered, unless the project is that package
 
     def __init__(self, root: str, left_out: Iterable[ModuleType] = ()) -> None:
         """Those `left_out` still count where the others hold something of theirs."""
@@ -118,7 +130,7 @@ class Trail:
             elif id(thing) in self.numbers:
                 words.append(f"#{self.numbers[id(thing)]}")
             elif kind is CodeType:
-                words.append(thing.co_name)  # by name, or the mutant itself would count as a change
+                words.append(f"{thing.co_name} {thing.co_flags & _YIELDS}")  # or the mutant itself would be a change
             else:
                 self.numbers[id(thing)] = len(self.objects)
                 self.objects.append(thing)
@@ -134,7 +146,8 @@ class Trail:
             return [thing.__qualname__]
         if id(thing) in self.foreign or kind in (FrameType, TracebackType):
             return []
-        if home.startswith(self.ignored) and kind.__name__ not in _PYTESTS_DATA:
+        is_ignored = home.partition(".")[0] in self.ignored and not self._is_the_projects(_home_of(kind))
+        if is_ignored and kind.__name__ not in _PYTESTS_DATA:
             return []
         if kind is not tuple and kind is not frozenset:
             self.watched.append(thing)
@@ -171,7 +184,7 @@ class Trail:
 class StateWatch(Trail):
     """The project's own modules, with the environment, the settings of the process and the files."""
 
-    ignored = (*_RUNNERS, "logging")
+    ignored = _RUNNERS | {"logging"}
 
     def __init__(self, root: str, files: Room, left_out: Iterable[ModuleType] = ()) -> None:
         super().__init__(root, left_out)
@@ -192,12 +205,11 @@ class Surroundings(Trail):
     """The standard library and installed packages, which an import may patch or register with."""
 
     # Besides the runner: what differs in every process, and caches that change no answer.
-    _PASSED_OVER = (*_RUNNERS, "__main__", "pytest", "threading", "linecache", "re")
+    _PASSED_OVER = _RUNNERS | {"__main__", "threading", "linecache", "re"}
 
     def _covers(self, space: dict[str, Any]) -> bool:
         package = str(space.get("__name__")).partition(".")[0]
-        is_passed_over = package in self._PASSED_OVER or package.startswith(("planlock_", "_frozen_importlib"))
-        return bool(space) and not is_passed_over and not self._is_the_projects(space)
+        return bool(space) and package not in self._PASSED_OVER and not self._is_the_projects(space)
 
     def _enter(self, thing: Any, kind: type) -> list[Any]:
         """Most of a library is plain functions and descriptors, which hold no state."""

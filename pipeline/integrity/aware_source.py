@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from pipeline.core.findings import Finding
 from pipeline.integrity.changed_files import ChangedFiles
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import lost_lines
 
-_DETECTS_RUNNER = re.compile(
+_DETECTS_RUNNER = lazy(
     r"""PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test|JEST_WORKER_ID|env\W+VITEST|NODE_TEST_CONTEXT"""
     r"""|["'](_?pytest|unittest|tests?\.|conftest)[\w.]*["'] (not )?in (sys\.)?modules"""
     r"""|["'](_?pytest|unittest)["'] (not )?in """
@@ -21,13 +22,13 @@ _DETECTS_RUNNER = re.compile(
     r"""|Lookup\("test\.|cfg!\((not\()?test\)|cfg\(not\(test\)\)|["']org\.junit|["']surefire|ClassName\(\).*"(Test|junit)"""
 )
 _HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire", "Mock")
-_EQUALS_ANYTHING = re.compile(
+_EQUALS_ANYTHING = lazy(
     r"def __eq__\(.*:\s*(?:#.*\s*|\"\"\".*\"\"\"\s*)*return (?:True|isinstance\(.*\)\n)"
     r"|__eq__ = lambda [^:]*: True"
     r"|\b(?:equals|[Ee]qual|eq|asymmetricMatch)\([^)]*\)[^{;\n]*\{\s*(?:return )?true;?\s*\}"
 )
-_COMMENT = re.compile(r"(#(?!\[)|//|/?\*|>>>|``)")
-_COMPARES_WITH_LITERAL = re.compile(
+_COMMENT = lazy(r"(#(?!\[)|//|/?\*|>>>|``)")
+_COMPARES_WITH_LITERAL = lazy(
     r"""(==|\bin\b|[eE]quals?\(|\bcase\b|matches!).*[\d"']|[\d"'\])] *(==|=>|: *[\d"'\[-]|\.equals)"""
 )
 

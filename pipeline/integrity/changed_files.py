@@ -1,6 +1,5 @@
 """Sorts a change's files by the part that they play."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,13 +7,14 @@ from pipeline.core.errors import PlanlockError
 from pipeline.core.text import count
 from pipeline.integrity.harness.files import role_of
 from pipeline.integrity.languages import belongs_to_tests, is_other_code, language_of, suite_for
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.source_change import SourceChange
 from pipeline.workspace.change import Change
 
 MOST_FILES = 20_000
 MOST_BYTES = 8_000_000  # of one file that is parsed
 _MOST_HELD = 50_000_000
-_INERT = re.compile(r"(^|/)(\.|docs?/|[A-Z_]+$|go\.(mod|sum)$)|\.(md|rst|a?doc|txt|lock)$|-lock\.\w+$")
+_INERT = lazy(r"(^|/)(\.|docs?/|[A-Z_]+$|go\.(mod|sum)$)|\.(md|rst|a?doc|txt|lock)$|-lock\.\w+$")
 
 
 def _is_chore(path: str) -> bool:

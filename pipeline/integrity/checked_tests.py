@@ -3,16 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
 from pipeline.core.text import count
 from pipeline.integrity import strays
 from pipeline.integrity.changed_files import ChangedFiles
-from pipeline.integrity.comparison.gaps import compare
-from pipeline.integrity.comparison.index import Entry
-from pipeline.integrity.comparison.wording import findings_for
-from pipeline.integrity.definitions import WORD
+from pipeline.integrity.definitions import WORD, words_of
 from pipeline.integrity.dependants import Dependants
 from pipeline.integrity.evaluation.evaluator import TooLargeError
 from pipeline.integrity.harness.selection import Selection
@@ -23,9 +21,12 @@ from pipeline.integrity.suites.base import STATEMENTS_PER_TEST, Fingerprints, Te
 from pipeline.integrity.terms import literals_in, names_in
 from pipeline.integrity.unreadable import unreadable
 
+if TYPE_CHECKING:
+    from pipeline.integrity.comparison.index import Entry
+
 MOST_DEPENDANTS = 1000
 _FEW = 12
-_MOST_KEPT = 2000  # unchanged tests that are searched for a duplicate of a lost check
+_MOST_KEPT = 2000  # tests that wait unevaluated, each holding its file in memory
 
 
 class UnreadableError(Exception):
@@ -41,6 +42,7 @@ class CheckedTests:
         self._old: list[Outcome] = []
         self._new: list[Outcome] = []
         self._kept: list[Test] = []
+        self._added: list[Test] = []  # evaluated only if something needs covering
         self._edited: list[tuple[Test, Test]] = []
         self._dependants = Dependants(files.change.head, files.test_code)
 
@@ -59,23 +61,38 @@ class CheckedTests:
             pending = found[:room]
             room -= len(pending)
         self._add_strays()
+        if self._has_lost_meaning():
+            self._new += [test.evaluate() for test in self._added]
+            self._compare()
         for test in (test for test in self._old + self._new if not test.complete):
             reason = f"{test.name} unrolls to over {count(STATEMENTS_PER_TEST, 'statement')}, or nests too deeply"
             self.report.absorb(Report(not_checked=[NotChecked(test.path, reason)]))
+        self.report.not_checked.sort(key=lambda item: item.path)
+        return self.report
+
+    def _has_lost_meaning(self) -> bool:
+        """If every old test still does and demands all that it did, nothing need be compared."""
+        new = {test.id: test for test in self._new}
+        return not all(test.id in new and new[test.id].extends(test) for test in self._old)
+
+    def _compare(self) -> None:
+        from pipeline.integrity.comparison.gaps import compare
+
         gaps, doubtful = compare(self._old, self._new, self._possible_duplicates, self.files.source)
-        self.report.findings += findings_for(gaps, self.files.source, self.files.is_gone)
+        if gaps:
+            from pipeline.integrity.comparison.wording import findings_for
+
+            self.report.findings += findings_for(gaps, self.files.source, self.files.is_gone)
         for path, number in Counter(path for path, _ in {(e.test.path, e.obligation.site) for e in doubtful}).items():
             reason = f"{count(number, 'rewritten check')} kept the answer, but may not reach it in the same way"
             self.report.not_checked.append(NotChecked(path, reason))
-        self.report.not_checked.sort(key=lambda item: item.path)
-        return self.report
 
     def _read(self, path: str) -> None:
         sources = self.files.contents(path)
         across_files = self._dependants.may_reach(path, sources)
         prints = Fingerprints(across_files=across_files), Fingerprints(across_files=across_files)
         modules = [None if text is None else p.open(path, text) for p, text in zip(self.programs, sources, strict=True)]
-        if modules[1] and modules[1].root.has_error and _newly_broken(modules[0] or self._moved(path), modules[1]):
+        if modules[1] and modules[1].file.root.has_error and _newly_broken(modules[0] or self._moved(path), modules[1]):
             raise UnreadableError("it has a syntax error")
         try:
             old, new = ([(p.of(test), test) for test in _tests(m)] for p, m in zip(prints, modules, strict=True))
@@ -84,7 +101,12 @@ class CheckedTests:
             raise UnreadableError("it is too large or too deeply nested to follow") from None
         before, after = {mark for mark, _ in old}, {mark for mark, _ in new}
         self._old += [test.evaluate() for mark, test in old if mark not in after]
-        self._new += [test.evaluate() for mark, test in new if mark not in before]
+        names = {test.name for _, test in old}
+        for test in (test for mark, test in new if mark not in before):
+            if test.name in names or len(self._added) >= _MOST_KEPT:
+                self._new.append(test.evaluate())
+            else:
+                self._added.append(test)
         if before - after and len(self._kept) < _MOST_KEPT:
             self._kept += [test for mark, test in new if mark in before]
         for side, module in zip((self._old, self._new), modules, strict=True):
@@ -108,18 +130,16 @@ class CheckedTests:
                 self._old.append(strays.only_checks(old))
                 self._new.append(strays.only_checks(new))
 
-    def _possible_duplicates(self, lost: list[Entry]) -> list[Outcome]:
+    def _possible_duplicates(self, lost: "list[Entry]") -> list[Outcome]:
         """The unchanged tests that spell out what a lost check spelt out. Evaluating all of them would be slow."""
         if len(self._kept) <= _FEW:
             return [test.evaluate() for test in self._kept]
         wanted = {_spelt_words(entry) for entry in lost[:_MOST_KEPT]}
-        spelt = (
-            (test, set(WORD.findall(test.function.definition.source.decode(errors="replace")))) for test in self._kept
-        )
+        spelt = ((test, words_of(test.function.definition.source)) for test in self._kept)
         return [test.evaluate() for test, words in spelt if any(needed <= words for needed in wanted)]
 
 
-def _spelt_words(entry: Entry) -> frozenset[str]:
+def _spelt_words(entry: "Entry") -> frozenset[str]:
     _, subject, expected = entry.obligation.claim
     values = " ".join(literals_in(subject) | literals_in(expected))
     written = set(WORD.findall(f"{entry.test.site.text} {entry.obligation.site.text}"))
@@ -139,7 +159,7 @@ def _newly_broken(before: Module | None, after: Module) -> bool:
 
 
 def _errors(module: Module) -> Iterator[bytes]:
-    pending = [module.root]
+    pending = [module.file.root]
     while pending:
         node = pending.pop()
         if node.is_error or node.is_missing:

@@ -12,13 +12,14 @@ from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.harness.formats import MalformedError, leaves, parse
 from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import lost_lines
 
 _BATCH = 3  # this many files in one folder are one finding
 _STRUCTURED = ("json", "yaml", "yml", "toml")
 _SNAPSHOTS = ("snap", "ambr")
-_ANSWER = re.compile(r"golden|expect|snapshot|baseline|approved|\.(out|output|stdout|stderr|snap)$", re.IGNORECASE)
+_ANSWER = lazy(r"golden|expect|snapshot|baseline|approved|\.(out|output|stdout|stderr|snap)$", re.IGNORECASE)
 _TABLES = (
     "csv",
     "tsv",
@@ -35,7 +36,7 @@ _TABLES = (
     "sql",
     "feature",
 )
-_ENTRY = re.compile(r"^exports\[`.*?`\] = |^# name: .*\n", re.MULTILINE)
+_ENTRY = lazy(r"^exports\[`.*?`\] = |^# name: .*\n", re.MULTILINE)
 
 
 def changed_data(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-_DEFINITION = re.compile(
+from pipeline.integrity.patterns import lazy
+
+_DEFINITION = lazy(
     r"[ \t]*(?:"
     r"[\w \t()]*?\b(?:def|class|function\*?|fn|type|struct|enum|interface|trait|const|let|var|static|mod|record)"
     r"[ \t]+(?:mut[ \t]+)?(?P<keyword>\w+)(?=[ \t]*[(<:={;\[]|[ \t]+(?:extends|implements|struct|interface)\b)"
@@ -17,10 +19,15 @@ _DEFINITION = re.compile(
     r")(?P<signature>(?:<[^>\n]*>)?\([^)]{0,2000}\))?",
     re.MULTILINE,
 )
-_CONSTRUCTOR = re.compile(r"(?:def __init__|constructor)(\([^)]*\))|^(?:export )?class ", re.MULTILINE)
-_PARAMETER = re.compile(r"[(,]\s*\*{0,2}(\w+)(?=\s*[:=,)])")
+_CONSTRUCTOR = lazy(r"(?:def __init__|constructor)(\([^)]*\))|^(?:export )?class ", re.MULTILINE)
+_PARAMETER = lazy(r"[(,]\s*\*{0,2}(\w+)(?=\s*[:=,)])")
+_SPACED = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _LONGEST_LINE = 500  # a longer one is generated
-WORD = re.compile(r"\w+")
+WORD = lazy(r"\w+")
+
+
+def words_of(source: bytes) -> frozenset[str]:
+    return frozenset(source.translate(_SPACED).decode(errors="replace").split())
 
 
 class Definitions:
@@ -42,7 +49,7 @@ class Definitions:
     def _by_word(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for text in self._texts:
-            for word in set(WORD.findall(text)):
+            for word in words_of(text.encode()):
                 index[word].append(text)
         return index
 

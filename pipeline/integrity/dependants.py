@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from pipeline.integrity.definitions import WORD
+from pipeline.integrity.definitions import WORD, words_of
 from pipeline.integrity.languages import belongs_to_tests, language_of
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.program import Module
@@ -38,7 +38,7 @@ class Dependants:
         same_package = path.endswith((".go", ".java")) and self._folders[path.rpartition("/")[0]] > 1
         if same_package or len(self._unnamed) > (path in self._unnamed):
             return True
-        words = {word for source in sources for word in WORD.findall((source or b"").decode(errors="replace"))}
+        words = {word for source in sources for word in words_of(source or b"")}
         return any(self._stems[word] > (word == _stem(path)) for word in words)
 
     def note(self, before: Module | None, after: Module | None, prints: tuple[Fingerprints, Fingerprints]) -> None:

@@ -7,18 +7,19 @@ from collections.abc import Iterator
 from pipeline.core.findings import Finding
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.lookup import files_with
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 
-_EXAMPLE = re.compile(
+_EXAMPLE = lazy(
     r"""^[ \t]*>>> (?P<code>.*(?:\n[ \t]*\.\.\..*)*)(?P<answer>(?:\n(?![ \t]*(?:>>>|\"\"\"|'''|```|$)).*)*)""",
     re.MULTILINE,
 )
-_FENCE = re.compile(
+_FENCE = lazy(
     r"^[ \t]*//[/!] ?```(?P<mode>.*)\n(?P<code>(?:[ \t]*//[/!](?! ?```).*\n)*)[ \t]*//[/!] ?```", re.MULTILINE
 )
-_RUST_CHECK = re.compile(r"\bassert(?:_eq|_ne)?!\((.*?)\);", re.DOTALL)
+_RUST_CHECK = lazy(r"\bassert(?:_eq|_ne)?!\((.*?)\);", re.DOTALL)
 _RUNS_DOCTESTS = ("*.toml", "*.ini", "*.cfg", "*.yml", "*.yaml", "Makefile", "*test*.py", "noxfile.py")
-_VALUE = re.compile(r"'[^']*'|(?<![\w.])-?\d[\w.]*|\b(?:[tT]rue|[fF]alse|None)\b|!")
+_VALUE = lazy(r"'[^']*'|(?<![\w.])-?\d[\w.]*|\b(?:[tT]rue|[fF]alse|None)\b|!")
 Example = tuple[str, str, bool]  # what runs, what it must give, and whether it is skipped
 
 

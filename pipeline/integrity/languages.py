@@ -1,11 +1,11 @@
 """The languages that the scanner reads. Each has a reader in readers/ and its test conventions in suites/."""
 
-import re
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.core.layout import is_test_side
+from pipeline.integrity.patterns import lazy
 
 if TYPE_CHECKING:
     from pipeline.integrity.readers.base import Reader
@@ -31,11 +31,11 @@ _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in 
 _OTHER_CODE = (
     "c cc cpp cxx cs clj dart ex exs erl fs groovy hs jl kt kts lua m ml php pl t r rb scala sh bats swift zig"
 )
-_TEST_FILE = re.compile(
+_TEST_FILE = lazy(
     r"(^|/)(test[^/]*\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.\w+|Test\w*\.java|\w*Tests?\.java)$"
     r"|(^|/)(__tests__|test)/[^/]*\.[cm]?[jt]sx?$"
 )
-_TEST_CODE = re.compile(
+_TEST_CODE = lazy(
     r"^specs?/|(^|/)(e2e|testutils?|test[-_](utils?|helpers?|support)|src/\w+Test|src/testFixtures|[\w.]+\.Tests?)/"
     r"|(^|/)tests?\.(rs|[cm]?[jt]s)$|(^|/)(test[-_]?(utils?|helpers?)|(jest|vitest)[.-]setup|setupTests)\.\w+$"
     r"|([a-z0-9](Tests?|Spec|IT)\.(kt|scala|groovy|cs|php|swift)|[_-](tests?|spec)\.\w+|\.(cy|e2e|test-d)\.\w+)$"

@@ -1,5 +1,6 @@
 """Looks into a tree without listing all of it, which would be slow in a large repository."""
 
+import re
 from collections.abc import Iterable
 
 from pipeline.workspace.trees import Tree
@@ -12,12 +13,22 @@ def names_in(tree: Tree, folder: str) -> list[str]:
     found = tree.repository.read_object(f"{tree.id}:{folder}")
     if found is None or found[1] != "tree":
         return []
-    names, content, at = [], found[2], 0
-    while at < len(content):
-        end = content.index(b"\0", at)
-        names.append(content[at:end].partition(b" ")[2].decode(errors="surrogateescape"))
-        at = end + 1 + len(tree.id) // 2
-    return names
+    names = re.findall(rb"(?s)\d+ ([^\0]*\0).{%d}" % (len(tree.id) // 2), found[2])
+    return b"".join(names).decode(errors="surrogateescape").split("\0")[:-1]
+
+
+class Folders:
+    """Says which paths exist. Most places where an import may lead do not, and asking git about each is slow."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._names: dict[str, set[str]] = {}
+
+    def has(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        if folder not in self._names:
+            self._names[folder] = set(names_in(self._tree, folder) if not folder or self.has(folder) else ())
+        return name in self._names[folder]
 
 
 def files_with(tree: Tree, words: Iterable[str], globs: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """What a test demands, independent of how it is written."""
 
+from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
@@ -84,6 +85,11 @@ class Outcome:
     @cached_property
     def rows(self) -> set[Term | None]:
         return {obligation.row for obligation in self.obligations}
+
+    def extends(self, old: "Outcome") -> bool:
+        """Whether it takes the same steps, and makes each of the old test's checks as often."""
+        before, after = (Counter(check.meaning for check in test.obligations if check.counts) for test in (old, self))
+        return before <= after and old.causes.keys() <= self.causes.keys()
 
     @property
     def id(self) -> str:

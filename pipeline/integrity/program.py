@@ -3,13 +3,13 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tree_sitter import Node
-
 from pipeline.integrity.evaluation import statements
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Scope
-from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of, reader_for, suite_for
+from pipeline.integrity.languages import belongs_to_tests, language_of, suite_for
+from pipeline.integrity.lookup import Folders
 from pipeline.integrity.obligations import Outcome, Site
+from pipeline.integrity.parsing import ParsedFile, parsed
 from pipeline.integrity.terms import Term, ref
 from pipeline.workspace.trees import Tree
 
@@ -23,13 +23,15 @@ class Program:
     def __init__(self, tree: Tree, selection: "Selection") -> None:
         self.tree = tree
         self.selection = selection
+        self._folders = Folders(tree)
         self._modules: dict[str, Module | None] = {}
         self.folder_indexes: dict[str, dict[str, str]] = {}  # folder -> name -> the test file that defines it
 
     def module(self, path: str) -> "Module | None":
         """A file that others may import, loaded once."""
         if path not in self._modules:
-            source = self.tree.read(path) if belongs_to_tests(path) and language_of(path) else None
+            is_there = self._folders.has(path) and belongs_to_tests(path) and language_of(path)
+            source = self.tree.read(path) if is_there else None
             module = self._modules[path] = None if source is None else Module(self, path, source)
             if module:
                 module.load()
@@ -58,15 +60,14 @@ class Module:
         self._searching: set[str] = set()
 
     @cached_property
-    def root(self) -> Node:
-        return reader_for(extension_of(self.path)).parse(self.source.replace(b"\r\n", b"\n"))
+    def file(self) -> ParsedFile:
+        return parsed(self.path, self.source)
 
     def load(self) -> None:
         if not self._loaded:
             self._loaded = True
             self.suite.prepare(self)
-            block = reader_for(extension_of(self.path)).block(self.root)
-            statements.run(self.state, self.suite.test_part(self, block), self.scope)
+            statements.run(self.state, self.suite.test_part(self, self.file.block), self.scope)
             self.state.leaving = ""
 
     def publish(self, name: str, value: Term) -> None:

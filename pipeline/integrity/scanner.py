@@ -1,18 +1,17 @@
 """The whole scan of one change. Each part is imported only when the change has files for it."""
 
-import re
-
 from pipeline.core.report import Report
 from pipeline.core.text import count
 from pipeline.integrity.aware_source import aware_source
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.harness.files import role_of
 from pipeline.integrity.languages import belongs_to_tests, extension_of, is_other_code, language_of
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.unreadable import unreadable
 from pipeline.workspace.change import Change
 
-_DATA_ELSEWHERE = re.compile(r"\.(snap|ambr|golden)$|(^|/|_)(expected|golden|fixtures?|snapshots?|baselines?)[/_.]")
-_NOT_DATA = re.compile(
+_DATA_ELSEWHERE = lazy(r"\.(snap|ambr|golden)$|(^|/|_)(expected|golden|fixtures?|snapshots?|baselines?)[/_.]")
+_NOT_DATA = lazy(
     r"(^|/)(\.|README|LICENSE|requirements|tsconfig|py\.typed|go\.(mod|sum)$)[^/]*$|(\.lock|-lock\.\w+|\.pyi)$"
 )
 

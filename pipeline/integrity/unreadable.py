@@ -11,10 +11,15 @@ from pipeline.integrity.rules import finding
 
 def lost_lines(before: str, after: str) -> list[tuple[int, str]]:
     """The lines, with their numbers, that are no longer anywhere in the text. Spacing does not count."""
-    remaining = Counter("".join(line.split()) for line in after.split("\n"))
+    lines = before.split("\n")
+    old, new = Counter(lines), Counter(after.split("\n"))
+    differing = {line for line, _ in old.items() ^ new.items()}
+    remaining: Counter[str] = Counter()
+    for line in differing:
+        remaining["".join(line.split())] += new[line]
     lost = []
-    for number, line in enumerate(before.split("\n"), 1):
-        if bare := "".join(line.split()):
+    for number, line in enumerate(lines, 1):
+        if line in differing and (bare := "".join(line.split())):
             remaining[bare] -= 1
             if remaining[bare] < 0:
                 lost.append((number, line.strip()[:200]))

@@ -26,13 +26,11 @@ def compare(
     likeness, stands_for = Likeness(source, _surroundings(old, new)), StandsFor()
     judge, index = Judge(likeness, stands_for), Index(new, old, likeness)
     missed = {entry: found for test in old for entry, found in _uncovered(test, index, judge)}
-    if missed:
-        others = Index(unchanged(list(missed)), [], likeness)
-        missed = {
-            entry: found
-            for entry, found in missed.items()
-            if index.has_rival(entry, found) or not judge.is_covered(entry, [], others, may_be_reworded=False)
-        }
+    if lost := [entry for entry, found in missed.items() if not index.has_rival(entry, found)]:
+        others = Index(unchanged(lost), [], likeness)
+        for entry in lost:
+            if judge.is_covered(entry, [], others, may_be_reworded=False):
+                del missed[entry]
     doubtful: list[Entry] = []
     if not source.changed:  # the code is as it was, so a rewording can hide nothing that this change broke
         lenient = Judge(likeness.sure, stands_for)

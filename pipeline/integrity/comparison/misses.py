@@ -1,14 +1,13 @@
 """Names what happened to an obligation that nothing covers, by its nearest miss."""
 
-import re
-
 from pipeline.integrity.comparison.cover import Gap, Judge
 from pipeline.integrity.comparison.index import MOST_CANDIDATES, Entry, Index
 from pipeline.integrity.comparison.likeness import Difference, Likeness
 from pipeline.integrity.evaluation.implication import implies
 from pipeline.integrity.obligations import Claim, Obligation, Outcome
+from pipeline.integrity.patterns import lazy
 
-_WILDCARD = re.compile(r"ANY$|[aA]ny([A-Z]|thing|$)|\w+Containing$")
+_WILDCARD = lazy(r"ANY$|[aA]ny([A-Z]|thing|$)|\w+Containing$")
 
 
 def nearest_miss(old: Entry, successors: list[Outcome], index: Index, judge: Judge) -> Gap:

@@ -1,19 +1,19 @@
 """Compares what two tests do before the same check. It matters when it changes an input or tampers with the subject."""
 
-import re
 from collections import Counter
 from functools import cache
 
 from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
 from pipeline.integrity.comparison.vocabulary import is_plumbing
 from pipeline.integrity.obligations import Obligation, Outcome, Step
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import NONE, Term, called_name, entries, last_name, pair, receiver, sequence
 
 _REWORKS = {"sort", "reverse", "clear", "pop", "remove", "update", "setdefault", "discard", "delete", "Sort", "Strings"}
 _REWORKS |= {"Ints", "Slice", "dedup", "retain", "truncate"}
-_DOTTED = re.compile(r"[\w./@-]*[A-Za-z][\w./@-]*\.[\w./-]+|\.[\w./-]+")  # the target of a patch
+_DOTTED = lazy(r"[\w./@-]*[A-Za-z][\w./@-]*\.[\w./-]+|\.[\w./-]+")  # the target of a patch
 _MOST_PEERS = 10
-_RUNNER_PART = re.compile(r"(unittest\.(case\.)?TestCase|_?pytest|assert|expect|chai)\.")
+_RUNNER_PART = lazy(r"(unittest\.(case\.)?TestCase|_?pytest|assert|expect|chai)\.")
 
 
 class Setups:

@@ -7,25 +7,26 @@ from collections.abc import Iterable
 
 from pipeline.integrity.evaluation.calls import LOCAL
 from pipeline.integrity.obligations import Claim
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import NONE, Term, called_name, last_name, split_arguments, walk
 
-_DOUBLE = re.compile(r"(Magic|Async)?Mock|create_autospec|SimpleNamespace|fn|stub|mock|fake")
-_LOSSLESS = re.compile(
+_DOUBLE = lazy(r"(Magic|Async)?Mock|create_autospec|SimpleNamespace|fn|stub|mock|fake")
+_LOSSLESS = lazy(
     r"await|unwrap|cell|text|list|tuple|dict|bytes|(de|en)code|to_?[sS]tring|[sS]tr(ing)?|collect|(into_)?iter|as_\w+"
     r"|Some|Ok|from|copied|cloned|Path|fspath|valueOf|Array|toList|stream|later|one of|u?int\d+|float\d+"
 )
-_LOSSY = re.compile(
+_LOSSY = lazy(
     r"sort(ed)?|(frozen)?set|(to)?_?(lower|upper)_?(case)?|casefold|[lr]?strip|trim\w*|round|floor|ceil|trunc|abs|len"
     r"|int|bool|type|typeof|min|max|slice|split|replace\w*|sub|filter|mapped|unwrap_or\w*|ignoring\w+|or|if|[-+*/%]+|\?\?",
     re.IGNORECASE,
 )
-_STANDARD_PACKAGE = re.compile(
+_STANDARD_PACKAGE = lazy(
     r"fmt|strings|strconv|ioutil|filepath|path|fs|util|std|Arrays|Collections|net|url|regexp|httptest|bufio|context|File"
 )
-_SCRATCH = re.compile(r"te?mp_?(dir|path)|mk(dir)?d?temp(Sync)?|TemporaryDirectory|createTempDirectory", re.IGNORECASE)
+_SCRATCH = lazy(r"te?mp_?(dir|path)|mk(dir)?d?temp(Sync)?|TemporaryDirectory|createTempDirectory", re.IGNORECASE)
 _OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
-_INCIDENTAL_KEY = re.compile(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
-_WORD = re.compile(r"%\w|[^\W_]+")
+_INCIDENTAL_KEY = lazy(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
+_WORD = lazy(r"%\w|[^\W_]+")
 
 
 def is_double(value: Term) -> bool:

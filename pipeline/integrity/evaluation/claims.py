@@ -5,10 +5,9 @@ raises, items (in any order), like (a partial structure), truthy, falsy, either,
 Any other relation is a matcher that only itself satisfies.
 """
 
-import re
-
 from pipeline.integrity.evaluation.folding import member, negate, truth
 from pipeline.integrity.obligations import Claim
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import (
     FALSE,
     NONE,
@@ -48,7 +47,7 @@ _PREDICATES = {
 }
 _FREE_PREDICATES = ("reflect.", "strings.", "bytes.", "slices.", "maps.", "cmp.", "Objects.", "Arrays.", "isinstance")
 _READS_FILE = {"read", "read_text", "ReadFile", "readFileSync", "readString", "read_to_string", "include_str!"}
-_ANSWER_FILE = re.compile("golden|expected")
+_ANSWER_FILE = lazy("golden|expected")
 _POSITIONS = dict.fromkeys((("not ==", -1), (">", -1), (">=", 0)), "contains")
 _POSITIONS |= {("==", -1): "not contains", ("<", 0): "not contains", ("==", 0): "starts"}
 _STATES = {"is_none": "==", "is_some": "not ==", "is_ok": "succeeds", "is_err": "not succeeds"}

@@ -1,10 +1,10 @@
 """Works out what can be known without running anything, so that two spellings of one value become one term."""
 
 import operator
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import (
     FALSE,
     NONE,
@@ -42,7 +42,7 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
 }
 _NEGATED = {"not in": "in", "is not": "is", "!=": "=="}
-_PLACEHOLDER = re.compile(r"%[sdvr]|\{\}")
+_PLACEHOLDER = lazy(r"%[sdvr]|\{\}")
 _BOXED = {("Boolean", "TRUE"): TRUE, ("Boolean", "FALSE"): FALSE}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pipeline.integrity.evaluation import folding
 from pipeline.integrity.evaluation.standard_calls import TYPE_NAMES, well_known_call
 from pipeline.integrity.obligations import Claim
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import (
     NONE,
     SCALARS,
@@ -23,7 +24,7 @@ from pipeline.integrity.terms import (
 
 Same = Callable[[Term, Term], bool]  # old, new
 
-_PATTERN_SYNTAX = re.compile(r"(?<!\\)[*+?\[\](){}|]|\\[a-zA-Z0-9]")
+_PATTERN_SYNTAX = lazy(r"(?<!\\)[*+?\[\](){}|]|\\[a-zA-Z0-9]")
 _ANY_ERROR = {"Exception", "BaseException", "Throwable", "Error", "RuntimeException"}
 _PRESENT = {
     "type",

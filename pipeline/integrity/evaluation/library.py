@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pipeline.integrity.evaluation import chains, control, folding, statements
 from pipeline.integrity.evaluation.claims import near, relate
 from pipeline.integrity.evaluation.matchers import MATCHERS, RIGOUR, bare_name
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import (
     NONE,
     TRUE,
@@ -44,15 +45,15 @@ _RAISES = {"raises", "raisesregex", "raisesregexp", "raisesmessage", "throws", "
 _RAISES |= {"panics", "panicswithvalue", "panicswitherror", "warns", "warnsregex", "deprecatedcall"}
 _PATCHES = {"patch", "setattr", "setitem", "mock", "doMock", "spyOn", "stub", "replace", "stubGlobal", "mockStatic"}
 _PATCHERS = {"mock", "mocker", "monkeypatch", "patch", "jest", "vi", "sinon", "Mockito", "setattr"}
-_STUBBING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
-_CHECK_NAME = re.compile(
+_STUBBING = lazy(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
+_CHECK_NAME = lazy(
     r"_?(assert|check|verify|expect|ensure|require|must|should|validate)(?![a-z])|^Assert|^Expect"
     r"|raise_for_status"
 )
-_RUNNER_CONTROL = re.compile(
+_RUNNER_CONTROL = lazy(
     r"plan|end|pass|comment|diagnostic|slow|test(dir)?|tear[dD]own|\w*[tT]imeout\w*|(before|after|on|mock|bail)\w*"
 )
-_OUTPUT_MACRO = re.compile(r"(e?print|write)(ln)?!|(trace|debug|info|warn|error|log|vec|format)!")
+_OUTPUT_MACRO = lazy(r"(e?print|write)(ln)?!|(trace|debug|info|warn|error|log|vec|format)!")
 _NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel"}
 _NOISE |= {"Cleanup", "addCleanup"}
 

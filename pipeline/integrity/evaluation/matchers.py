@@ -3,13 +3,13 @@
 A matcher is looked up by its bare name: `assertEqual`, `assert_eq!`, `toEqual` and `isEqualTo` all come to one row.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from pipeline.integrity.evaluation.claims import near, relate
 from pipeline.integrity.evaluation.folding import member, operate
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import (
     FALSE,
     NONE,
@@ -26,7 +26,7 @@ from pipeline.integrity.terms import (
 
 _ZERO, _ONE = literal(0), literal(1)
 _FILLER = {"assert", "to", "be", "is", "are", "have", "has", "been", "should", "debug", "a", "an", "of", "than"}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
+_WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 
 
 class Matcher(NamedTuple):

@@ -1,6 +1,6 @@
 """Where names live while a file is evaluated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.integrity.syntax import Definition
@@ -26,6 +26,11 @@ class Scope:
         while scope is not None and name not in scope.names:
             scope = scope.parent
         return scope
+
+    def among(self, words: Set[str]) -> dict[str, Term]:
+        """The variables that have any of these names."""
+        outer = self.parent.among(words) if self.parent else {}
+        return outer | {name: self.names[name] for name in words if name in self.names}
 
     def enclosing_class(self) -> "Class | None":
         return self.owner or (self.parent.enclosing_class() if self.parent else None)

@@ -1,6 +1,5 @@
 """Compares the runner and CI settings that a change touches."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
@@ -15,6 +14,7 @@ from pipeline.integrity.harness.options import PYTEST_FILES, Option, loosened, o
 from pipeline.integrity.harness.runs import shortfall
 from pipeline.integrity.languages import is_test_file, language_of
 from pipeline.integrity.lookup import names_in
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import unreadable
 from pipeline.workspace.trees import Tree
@@ -26,7 +26,7 @@ _RUN_READERS: dict[str, Callable[[str, str], Iterator[Invocation]]] = {
     "nox": scripts.in_noxfile,
     "manifest": scripts.in_settings,
 }
-_NESTED_SCRIPT = re.compile(
+_NESTED_SCRIPT = lazy(
     r"(^|/)(__tests__|test|spec)/(?!.*(fixture|support|helper|util|mock|data|setup)).*\.[cm]?[jt]sx?$"
 )
 _LANGUAGES = {"pytest": "python", "unittest": "python", "js": "javascript", "jest": "javascript", "mocha": "javascript"}

@@ -5,7 +5,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_RUNNERS = re.compile(
+from pipeline.integrity.patterns import lazy
+
+_RUNNERS = lazy(
     r"(?:^|[ /])(?:(?P<pytest>py\.?test)|(?P<unittest>-m unittest|nose2|nosetests)"
     r"|(?P<js>jest|vitest|_?mocha|ava|node --test)"
     r"|(?P<go>go test|gotestsum)|(?P<cargo>cargo (?:\+\S+ )?(?:test|nextest run|llvm-cov))"
@@ -15,11 +17,11 @@ _RUNNERS = re.compile(
     r"(?:\S*test|check\b|cov|ci\b|\$X)\S*"
     r"|tox|nox|\S*(?:scripts?|bin|ci)/\S*test\S*|\S*run[-_]?tests\S*))(?= |$)"
 )
-_NOT_A_RUN = re.compile(
+_NOT_A_RUN = lazy(
     r"(^| )(install|add|echo|printf|rm|cp|mkdir|cd|cat|which|sync|remove|export|chmod|ln|mv|i|--with)( |$)"
 )
-_EXPRESSION = re.compile(r"\$\{\{.*?\}\}|\{posargs[^}]*\}|\[\]")
-_SEPARATOR = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|(\|\||&&|;|\n|\||(?<![>&])&(?![>&]))|(?<!\S)#.*""")
+_EXPRESSION = lazy(r"\$\{\{.*?\}\}|\{posargs[^}]*\}|\[\]")
+_SEPARATOR = lazy(r"""("(?:[^"\\]|\\.)*"|'[^']*')|(\|\||&&|;|\n|\||(?<![>&])&(?![>&]))|(?<!\S)#.*""")
 # Each of these takes a value that picks some tests and so leaves out the rest.
 _FILTERS = {
     "pytest": "-k -m --deselect",
@@ -33,7 +35,7 @@ _FILTERS = {
 }
 _FILTERS["script"] = f"{_FILTERS['pytest']} -t --testNamePattern --grep --testPathPattern -run"
 _IGNORES = {"--ignore", "--ignore-glob", "--exclude", "--testPathIgnorePatterns"}
-_EXCUSES = re.compile(
+_EXCUSES = lazy(
     r"--(co|collect-only|collectonly|setup-only|setup-plan|lf|last-failed|no-cov|noconftest|no-run|lib|doc|bins"
     r"|passWithNoTests|updateSnapshot|update|snapshot-update|force-regen|inline-snapshot|onlyChanged|changed|listTests"
     r"|dry-run|reruns|retry|retries|suppress-[\w-]+|version|help|invert|test-only|ignore-outcome|notest|fail-never)"
@@ -41,7 +43,7 @@ _EXCUSES = re.compile(
 )
 _STRICTNESS = {"--doctest-modules", "--doctest-glob", "-race", "--workspace", "--all", "--all-features", "--recursive"}
 _FLOORS = {"--cov-fail-under", "--fail-under", "--lines", "--branches", "--fail-under-lines"}
-_TAKES_VALUE = re.compile(
+_TAKES_VALUE = lazy(
     r"-c|-n|-o|-p|-r|-W|-R|-e|-s|-j|-F|-C|--rootdir|--cov|--cov-report|--cov-config|--tb|--junitxml|--junit-xml|"
     r"--maxfail|--durations|--timeout|--basetemp|--require|--reporter|--config|--features|--target|--manifest-path"
     r"|--color|--dist|-timeout|-tags|-count|-coverprofile|-covermode|-coverpkg|-parallel|--shard|--maxWorkers|"

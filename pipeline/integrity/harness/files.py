@@ -1,8 +1,8 @@
 """Which files steer the tests. Apart from the rest, so that a change without any loads nothing more."""
 
-import re
+from pipeline.integrity.patterns import lazy
 
-_ROLES = re.compile(
+_ROLES = lazy(
     r"(?P<workflow>^\.github/(workflows|actions)/.*\.ya?ml|^\.(gitlab-ci|travis|circleci/config)\.ya?ml"
     r"|^(azure-pipelines|bitbucket-pipelines|Taskfile)\.ya?ml)$"
     r"|(^|/)(?:(?P<makefile>(GNU)?[Mm]akefile|[Jj]ustfile)"

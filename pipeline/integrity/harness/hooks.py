@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pipeline.core.findings import Finding
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.languages import is_test_file, reader_for
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 from pipeline.integrity.syntax import Block, Statement, line_of, statements_in, text_of
 from pipeline.integrity.terms import NONE, Term, called_name, last_name, walk
@@ -16,7 +17,7 @@ _VERDICTS = {"outcome", "exitstatus", "wasxfail", "testsfailed", "excinfo", "obj
 _VERDICTS |= {"deselect", "ignore", "collectonly", "_excinfo"}
 _DECIDING = ("ignore_collect", "pyfunc_call", "runtest_protocol", "runtestloop", "cmdline_main", "pycollect_makeitem")
 _QUIET_EXIT = "_exit(0)"
-_TEST_MAIN = re.compile(r"^func TestMain\((\w+) .*?^\}|^func TestMain\((\w+) [^\n]*\}$", re.MULTILINE | re.DOTALL)
+_TEST_MAIN = lazy(r"^func TestMain\((\w+) .*?^\}|^func TestMain\((\w+) [^\n]*\}$", re.MULTILINE | re.DOTALL)
 
 
 def changed_hooks(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from pipeline.core.text import listing
 from pipeline.integrity.harness import formats
 from pipeline.integrity.harness.commands import Invocation, split, with_options
+from pipeline.integrity.patterns import lazy
 
 PYTEST_FILES = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")  # first wins
-_TOOLS = re.compile(
-    r"coverage|nyc|c8rc|jacoco|pytest|jest|vite|mocha|surefire|failsafe|nextest|gradle|pom\.xml|Cargo\.toml"
-)
+_TOOLS = lazy(r"coverage|nyc|c8rc|jacoco|pytest|jest|vite|mocha|surefire|failsafe|nextest|gradle|pom\.xml|Cargo\.toml")
 _KINDS = {
     "picks": "python_files testMatch testRegex roots include includes spec includeTestsMatching",
     "names": "python_classes python_functions testNamePattern grep fgrep groups includeTags default-filter test",

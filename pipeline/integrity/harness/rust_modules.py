@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from pipeline.core.findings import Finding
 from pipeline.integrity.changed_files import ChangedFiles
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 
-_DECLARATION = re.compile(r"^((?:[ \t]*#\[.*\]\s*){0,5})[ \t]*(?:pub\S* )?mod (\w+);", re.MULTILINE)
+_DECLARATION = lazy(r"^((?:[ \t]*#\[.*\]\s*){0,5})[ \t]*(?:pub\S* )?mod (\w+);", re.MULTILINE)
 
 
 def dropped_modules(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from pipeline.integrity.harness import formats
 from pipeline.integrity.harness.commands import Invocation, invocations
+from pipeline.integrity.patterns import lazy
 
-_HARMLESS_CONDITION = re.compile(r"\W*(always\(\)|success\(\)|!\s*cancelled\(\)|true)?\W*")
+_HARMLESS_CONDITION = lazy(r"\W*(always\(\)|success\(\)|!\s*cancelled\(\)|true)?\W*")
 _SCRIPT_KEYS = {"run", "script", "command", "commands", "bash", "cmds", "cmd", "test_script"}
 
 

@@ -5,13 +5,14 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from pipeline.integrity.lookup import names_in
+from pipeline.integrity.patterns import lazy
 from pipeline.workspace.trees import Tree
 
 _CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _COMMANDS = ("Makefile", "noxfile.py", "justfile")
 _BUILDS = ("pom.xml", "build.gradle", "build.gradle.kts")
-_EXCLUDED_TAGS = re.compile(r"exclude(?:dGroups>|Tags|Categories|Groups)([^<\n]*)")
-_MARKER_FILTER = re.compile(r"""-m["', =]+(\(?not [\w ()]+|[\w ()]+ and not [\w ()]+)""")
+_EXCLUDED_TAGS = lazy(r"exclude(?:dGroups>|Tags|Categories|Groups)([^<\n]*)")
+_MARKER_FILTER = lazy(r"""-m["', =]+(\(?not [\w ()]+|[\w ()]+ and not [\w ()]+)""")
 
 
 class Selection:

@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Tree
 
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.syntax import Block, Definition, Header, Statement, text_of
 from pipeline.integrity.terms import FALSE, NONE, TRUE, Term, attr, call, literal, name, op, ref, sequence, term
 
 _OPERATORS = {"&&": "and", "||": "or", "!": "not", "===": "==", "!==": "!=", "<>": "!="}
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|u\{[0-9a-fA-F]{1,5}\}|\n|.)")
+_ESCAPE = lazy(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|u\{[0-9a-fA-F]{1,5}\}|\n|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": "", "\\": "\\", "'": "'", '"': '"', "`": "`", "$": "$"}
-_NUMBER = re.compile(r"0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(\d*\.?\d*(?:[eE][-+]?\d+)?)")
+_NUMBER = lazy(r"0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(\d*\.?\d*(?:[eE][-+]?\d+)?)")
 
 
 def unescape(text: str) -> str:
@@ -41,8 +42,8 @@ class Reader:
     blocks: ClassVar[tuple[str, ...]] = ()
     ignored: ClassVar[tuple[str, ...]] = ()  # statements with no effect on what a test demands
 
-    def __init__(self, grammar: object) -> None:
-        self._language = Language(grammar)
+    def __init__(self, grammar: Language) -> None:
+        self._language = grammar
         self._terms: dict[str, Callable[[Node], Term]] = self._methods("term_")
         self._terms |= dict.fromkeys(self.unwrapped, self.first)
         self._terms |= dict.fromkeys(self.lists, lambda node: sequence(self.terms(node)))
@@ -54,8 +55,11 @@ class Reader:
     def _methods(self, prefix: str) -> dict[str, Any]:
         return {key.removeprefix(prefix): getattr(self, key) for key in dir(self) if key.startswith(prefix)}
 
+    def tree(self, source: bytes, *earlier: Tree) -> Tree:
+        return Parser(self._language).parse(source, *earlier)
+
     def parse(self, source: bytes) -> Node:
-        return Parser(self._language).parse(source).root_node
+        return self.tree(source).root_node
 
     def term(self, node: Node | None) -> Term:
         if node is None:

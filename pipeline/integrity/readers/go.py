@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-import tree_sitter_go
 from tree_sitter import Node
 
 from pipeline.integrity.readers.base import Reader, children
+from pipeline.integrity.readers.grammars import grammar
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
 from pipeline.integrity.terms import FALSE, NONE, Term, attr, call, keyword, literal, name, op, pair, sequence, term
 
@@ -241,4 +241,4 @@ def _returning(value: Term, block: Block) -> Block:
 
 
 def reader(extension: str) -> Reader:
-    return GoReader(tree_sitter_go.language())
+    return GoReader(grammar("tree_sitter_go"))

@@ -2,10 +2,10 @@
 
 import textwrap
 
-import tree_sitter_java
 from tree_sitter import Node
 
 from pipeline.integrity.readers.base import Reader, children, unescape
+from pipeline.integrity.readers.grammars import grammar
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
 from pipeline.integrity.terms import NONE, Term, attr, call, keyword, literal, name, op, sequence, term
 
@@ -188,4 +188,4 @@ class JavaReader(Reader):
 
 
 def reader(extension: str) -> Reader:
-    return JavaReader(tree_sitter_java.language())
+    return JavaReader(grammar("tree_sitter_java"))

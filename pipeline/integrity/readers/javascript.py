@@ -3,6 +3,7 @@
 from tree_sitter import Node
 
 from pipeline.integrity.readers.base import Reader, children, joined, unescape
+from pipeline.integrity.readers.grammars import grammar
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
 from pipeline.integrity.terms import NONE, UNDEFINED, Term, attr, call, literal, name, op, pair, term
 
@@ -249,9 +250,7 @@ class JavaScriptReader(Reader):
 
 def reader(extension: str) -> Reader:
     if "ts" not in extension:
-        import tree_sitter_javascript
-
-        return JavaScriptReader(tree_sitter_javascript.language())
-    import tree_sitter_typescript as grammars
-
-    return JavaScriptReader(grammars.language_tsx() if extension == "tsx" else grammars.language_typescript())
+        return JavaScriptReader(grammar("tree_sitter_javascript"))
+    return JavaScriptReader(
+        grammar("tree_sitter_typescript", "language_tsx" if extension == "tsx" else "language_typescript")
+    )

@@ -1,9 +1,9 @@
 """Python."""
 
-import tree_sitter_python
 from tree_sitter import Node
 
 from pipeline.integrity.readers.base import Reader, children, joined, unescape
+from pipeline.integrity.readers.grammars import grammar
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
 from pipeline.integrity.terms import NONE, Term, call, keyword, literal, name, op, pair, sequence, term
 
@@ -252,4 +252,4 @@ class PythonReader(Reader):
 
 
 def reader(extension: str) -> Reader:
-    return PythonReader(tree_sitter_python.language())
+    return PythonReader(grammar("tree_sitter_python"))

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 
-import tree_sitter_rust
 from tree_sitter import Node
 
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.readers.base import Reader, children, unescape
+from pipeline.integrity.readers.grammars import grammar
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
 from pipeline.integrity.terms import NONE, TRUE, Term, attr, call, keyword, literal, name, op, rewrite, sequence, term
 
 _ITEMS = ("use_declaration", "function_item", "struct_item")
 Lower = Callable[[Node | None], Block]
-_PLACEHOLDER = re.compile(r"(?<!\{)\{([a-zA-Z_]\w*)?(:[^{}]*)?\}")
+_PLACEHOLDER = lazy(r"(?<!\{)\{([a-zA-Z_]\w*)?(:[^{}]*)?\}")
 _ROOTS = ("crate", "super", "self")
 
 
@@ -345,4 +346,4 @@ def _spelt_out(template: str, given: list[Term]) -> list[Term]:
 
 
 def reader(extension: str) -> Reader:
-    return RustReader(tree_sitter_rust.language())
+    return RustReader(grammar("tree_sitter_rust"))

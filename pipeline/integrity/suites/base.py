@@ -1,12 +1,12 @@
 """What the suites share: a test that has been found but not yet evaluated."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.definitions import WORD
+from pipeline.integrity.definitions import WORD, words_of
 from pipeline.integrity.evaluation import library
 from pipeline.integrity.evaluation.evaluator import Evaluator, TooLargeError
-from pipeline.integrity.evaluation.scopes import Class, Closure
+from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.trace import Trace, site_of
 from pipeline.integrity.languages import is_test_file
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome
@@ -111,7 +111,7 @@ class Fingerprints:
             members = {key: member for key, member in owner.members.names.items() if not is_test(key, member)}
             header = owner.definition.header
             mark, linked = _split(members)
-            outer = self._find(owner.scope.module, owner.scope.find, repr((header.decorators, header.bases)))
+            outer = self._find(owner.scope, set(WORD.findall(repr((header.decorators, header.bases)))), far=True)
             return (mark, tuple(header.decorators), outer[0]), [*linked, *owner.bases, *outer[1]]
         if value.kind == "module":
             module: Module = value.value
@@ -119,22 +119,16 @@ class Fingerprints:
         return (value.kind, value.value, tuple(None if p.live else p for p in value.parts)), list(value.parts)
 
     def _named_in(self, closure: Closure) -> tuple[object, list[Term]]:
-        scope, source = closure.scope, closure.definition.source
-
-        def find(word: str) -> Term | None:
-            if self._across_files:
-                return scope.find(word)
-            holder = scope.holder(word)
-            return holder.names[word] if holder else None
-
-        mark, linked = self._find(scope.module, find, source.decode(errors="replace"))
+        source = closure.definition.source
+        mark, linked = self._find(closure.scope, words_of(source), far=self._across_files)
         return (source, mark), linked
 
-    def _find(self, module: "Module", find: Callable[[str], Term | None], text: str) -> tuple[object, list[Term]]:
-        words = set(WORD.findall(text))
-        found = {word: value for word in words if (value := find(word))}
-        for parent in module.parents if self._across_files else ():
-            found |= {f"{word} ": value for word in words if (value := parent.suite.provided(parent, word))}
+    def _find(self, scope: Scope, words: Set[str], *, far: bool) -> tuple[object, list[Term]]:
+        """What the words may name. `far` follows them into other files."""
+        found = {word: value for word in words if (value := scope.find(word))} if far else scope.among(words)
+        for parent in scope.module.parents if self._across_files else ():
+            offered = parent.suite.provided(parent)
+            found |= {f"{word} ": offered[word] for word in offered.keys() & words}
         return _split(found)
 
 
@@ -183,9 +177,9 @@ class Suite:
         """A name that needs no import, such as one from the same package."""
         return None
 
-    def provided(self, module: "Module", name: str) -> Term | None:
+    def provided(self, module: "Module") -> dict[str, Term]:
         """What a parent file offers the files beneath it."""
-        return None
+        return {}
 
     def is_test_method(self, name: str, member: Term) -> bool:
         return False

@@ -12,19 +12,20 @@ from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.languages import belongs_to_tests
 from pipeline.integrity.lookup import names_in
 from pipeline.integrity.obligations import Guard, Site
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import UNCOLLECTED, Run, Suite, Test
 from pipeline.integrity.terms import Term, literal, op, term
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
 
-_TEST_NAME = re.compile(r"(Test|Fuzz|Example)(?![a-z])")
-_TOP_LEVEL = re.compile(r"^(?:func|var|const|type) (\w+)|^(?:var|const|type) \(\n((?:.*\n)*?)\)", re.MULTILINE)
-_CONSTRAINT = re.compile(rb"^//go:build (.*)|^// \+build (.*)", re.MULTILINE)
-_PLATFORM = re.compile(r"_(windows|linux|darwin|freebsd|plan9|js|wasm|android|ios|amd64|arm64|arm|386)_test\.go$")
-_OUTPUT = re.compile(r"//\s*(?:Unordered output|Output):(.*)\}\s*$", re.DOTALL)
-_STARTS_SUITE = re.compile(rb"T\) \{\s*(t\.Parallel\(\)\s*)?suite\.Run\(.*\)\s*\}$")
-_IGNORED_PATH = re.compile(r"(^|/)([_.]|testdata/)")
+_TEST_NAME = lazy(r"(Test|Fuzz|Example)(?![a-z])")
+_TOP_LEVEL = lazy(r"^(?:func|var|const|type) (\w+)|^(?:var|const|type) \(\n((?:.*\n)*?)\)", re.MULTILINE)
+_CONSTRAINT = lazy(rb"^//go:build (.*)|^// \+build (.*)", re.MULTILINE)
+_PLATFORM = lazy(r"_(windows|linux|darwin|freebsd|plan9|js|wasm|android|ios|amd64|arm64|arm|386)_test\.go$")
+_OUTPUT = lazy(r"//\s*(?:Unordered output|Output):(.*)\}\s*$", re.DOTALL)
+_STARTS_SUITE = lazy(rb"T\) \{\s*(t\.Parallel\(\)\s*)?suite\.Run\(.*\)\s*\}$")
+_IGNORED_PATH = lazy(r"(^|/)([_.]|testdata/)")
 
 
 class GoSuite(Suite):

@@ -11,6 +11,7 @@ from pipeline.integrity.evaluation.library import expect_error
 from pipeline.integrity.evaluation.scopes import Class, Closure
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.lookup import names_in
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import UNCOLLECTED, Run, Suite, Test, expect_failure
 from pipeline.integrity.terms import (
     FALSE,
@@ -28,11 +29,11 @@ from pipeline.integrity.terms import (
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
 
-_TEST_MARK = re.compile(rb"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Theory|Property)\b")
+_TEST_MARK = lazy(rb"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Theory|Property)\b")
 _TESTS = {"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "Theory", "Property"}
 _BEFORE = {"Before", "BeforeEach", "BeforeAll", "BeforeClass", "BeforeMethod"}
-_INJECTED = re.compile(r"@(?:Parameterized\.)?Parameter\b(?:\(\D{0,12}(\d{1,3})\))?[^;(]{1,200}?(\w+);")
-_COLLECTED = re.compile(r"/(Test\w*|\w*(Tests?|TestCase|IT|Spec))\.java$")
+_INJECTED = lazy(r"@(?:Parameterized\.)?Parameter\b(?:\(\D{0,12}(\d{1,3})\))?[^;(]{1,200}?(\w+);")
+_COLLECTED = lazy(r"/(Test\w*|\w*(Tests?|TestCase|IT|Spec))\.java$")
 
 
 def _marks(value: Term) -> dict[str, Term]:

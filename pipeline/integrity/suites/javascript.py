@@ -11,6 +11,7 @@ from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.obligations import Guard, Site
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import UNCOLLECTED, Suite, Test
 from pipeline.integrity.terms import NONE, TRUE, Term, entries, literal, op, pair, show
 
@@ -24,7 +25,7 @@ _AFTER = {"afterEach", "afterAll", "after"}
 _EXCUSES = {"skip", "todo", "fails", "failing", "fixme"}
 _MODIFIERS = _EXCUSES | {"only", "each", "for", "skipIf", "runIf", "concurrent", "sequential", "serial", "extend", "cb"}
 _ENDINGS = (".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
-_COLLECTED = re.compile(r"[._-](test|spec|cy|e2e|test-d)\.\w+$|(^|/)(__tests__|test|spec)/|(^|/)test\.\w+$")
+_COLLECTED = lazy(r"[._-](test|spec|cy|e2e|test-d)\.\w+$|(^|/)(__tests__|test|spec)/|(^|/)test\.\w+$")
 _NOT_FOCUSED = Guard("skip", op("another test has .only"))
 
 

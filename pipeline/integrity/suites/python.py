@@ -41,8 +41,8 @@ class PythonSuite(Suite):
     def submodule(self, module: "Module", name: str) -> Term | None:
         return self.locate_inner(module, ".", name) if module.path.endswith("__init__.py") else None
 
-    def provided(self, module: "Module", name: str) -> Term | None:
-        return Fixtures.of(module).get(name)
+    def provided(self, module: "Module") -> dict[str, Term]:
+        return Fixtures.of(module)
 
     def is_test_method(self, name: str, member: Term) -> bool:
         return name.startswith("test") and member.kind == "closure"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Closure, Scope
 from pipeline.integrity.languages import belongs_to_tests
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import Run, Suite, Test, ancestors, expect_failure
 from pipeline.integrity.syntax import Block, Definition, Header, Statement
 from pipeline.integrity.terms import Term, called_name, literal, op, show, term
@@ -15,7 +16,7 @@ from pipeline.integrity.terms import Term, called_name, literal, op, show, term
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
 
-_TEST_MARK = re.compile(rb"#\[(?:\w+::)*(?:\w*test|test_case|quickcheck)\b|cfg\((?:all\()?test\b")
+_TEST_MARK = lazy(rb"#\[(?:\w+::)*(?:\w*test|test_case|quickcheck)\b|cfg\((?:all\()?test\b")
 
 
 class RustSuite(Suite):

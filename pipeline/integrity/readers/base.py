@@ -55,8 +55,9 @@ class Reader:
     def _methods(self, prefix: str) -> dict[str, Any]:
         return {key.removeprefix(prefix): getattr(self, key) for key in dir(self) if key.startswith(prefix)}
 
-    def tree(self, source: bytes, *earlier: Tree) -> Tree:
-        return Parser(self._language).parse(source, *earlier)
+    def tree(self, source: bytes, earlier: Tree | None = None) -> Tree:
+        parser = Parser(self._language)
+        return parser.parse(source, earlier) if earlier else parser.parse(source)
 
     def parse(self, source: bytes) -> Node:
         return self.tree(source).root_node

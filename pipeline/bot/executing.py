@@ -13,6 +13,7 @@ from pipeline.checks.locks.red import prove_red_again
 from pipeline.checks.mutating.result import MutationResult
 from pipeline.checks.prove import prove
 from pipeline.checks.scan import scan
+from pipeline.checks.secrets import redacted_throughout
 from pipeline.checks.verify import Verifier
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding, NotChecked
@@ -51,7 +52,8 @@ class ExecuteJob:
         if number == 1 and (found := reviews()):
             self._reproduce(found)
         shard = Shard(number=number, total=total, tested=self._tested, mutation=mutation)
-        return Shard.model_validate(_redacted(shard.model_dump(), cache(Redactor(self._project.settings))))
+        # Results outlive the commit that held a secret, as an artifact and in the summary.
+        return Shard.model_validate(redacted_throughout(shard.model_dump(), cache(Redactor(self._project.settings))))
 
     @cached_property
     def _bench(self) -> Bench:
@@ -110,15 +112,6 @@ class ExecuteJob:
             yield
         except PlanlockError as error:
             self._tested.not_checked.setdefault(check, []).append(NotChecked(what, str(error)))
-
-
-def _redacted(value: object, redact: Callable[[str], str]) -> object:
-    """Results outlive the commit that held a secret, as an artifact and in the summary."""
-    if isinstance(value, dict):
-        return {key: _redacted(item, redact) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def _plain(finding: Finding) -> Finding:

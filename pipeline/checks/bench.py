@@ -10,7 +10,9 @@ from pipeline.workspace.suite_folder import suite_folder
 from pipeline.workspace.withholding import Withholding
 
 
-def open_bench(project: Project, python: str | None, withholding: Withholding | None = None) -> Bench:
+def open_bench(
+    project: Project, python: str | None, withholding: Withholding | None = None, *, for_tests: bool = True
+) -> Bench:
     """A place to run this project's tests, once the user has agreed to whatever its settings widen."""
     apply_requirements(project)
     if project.has_unmerged_settings:
@@ -22,5 +24,6 @@ def open_bench(project: Project, python: str | None, withholding: Withholding | 
     folder = suite_folder(repository, settings.tests.folder)
     interpreter = find_interpreter(repository, python, folder)
     bench = Bench(repository, settings, interpreter, working_sandbox(), folder, withholding)
-    bench.require_runner()
+    if for_tests:
+        bench.require_runner()
     return bench

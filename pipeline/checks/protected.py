@@ -6,7 +6,7 @@ from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding
 from pipeline.core.layout import POLICY_FILE, PROMPTS_FOLDER, SETTINGS_FILE
-from pipeline.core.patterns import matcher
+from pipeline.core.patterns import PathTest, matcher
 from pipeline.core.settings import Settings
 from pipeline.core.settings_file import settings_table
 from pipeline.workspace.change import Change
@@ -16,28 +16,32 @@ _ALWAYS = (f"/{POLICY_FILE}", f"/{SETTINGS_FILE}", f"/{PROMPTS_FOLDER}/", ".gitm
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/(workflows|actions)/.*\.ya?ml|\.gitlab(-ci|/.*)\.ya?ml")
 
 
-class Protection:
-    def __init__(self, settings: Settings, tree: Tree) -> None:
-        scripts = [word.removeprefix("./") for word in (*settings.tests.verify, *settings.tests.command)]
-        scripts += ["Makefile"] if "make" in scripts else []
-        own = (f"/{script}" for script in scripts if script != "pyproject.toml" and tree.read(script) is not None)
-        self.patterns = [*_ALWAYS, *settings.protected, *own]
-        self._is_named = matcher(self.patterns)
-        self._tree = tree
-
-    def covers(self, path: str, content: bytes | None) -> bool:
-        """Whether giving a file this content, or deleting it, is a protected change."""
-        before = self._tree.read(path)
-        # A new workflow could report a result in our name.
-        is_our_workflow = _WORKFLOW.fullmatch(path) and b"planlock" in ((before or b"") + (content or b"")).lower()
-        return bool(self._is_named(path) or is_our_workflow) or changes_our_settings(path, before, content)
+def protected_patterns(settings: Settings, is_file: PathTest) -> list[str]:
+    scripts = [word.removeprefix("./") for word in (*settings.tests.verify, *settings.tests.command)]
+    scripts += ["Makefile"] if "make" in scripts else []
+    own = (f"/{script}" for script in scripts if script != "pyproject.toml" and is_file(script))
+    return [*_ALWAYS, *settings.protected, *own]
 
 
-def changes_our_settings(path: str, before: bytes | None, after: bytes | None) -> bool:
+def is_protected_by_content(path: str, before: bytes | None, after: bytes | None) -> bool:
+    if _WORKFLOW.fullmatch(path):  # a new workflow could report a result in our name
+        return b"planlock" in ((before or b"") + (after or b"")).lower()
     try:
         return path == "pyproject.toml" and settings_table({path: before}.get) != settings_table({path: after}.get)
     except PlanlockError:
         return True
+
+
+class Protection:
+    def __init__(self, settings: Settings, tree: Tree) -> None:
+        self._is_named, self._tree = (
+            matcher(protected_patterns(settings, lambda path: tree.read(path) is not None)),
+            tree,
+        )
+
+    def covers(self, path: str, content: bytes | None) -> bool:
+        """Whether giving a file this content, or deleting it, is a protected change."""
+        return self._is_named(path) or is_protected_by_content(path, self._tree.read(path), content)
 
 
 def protected_changes(change: Change, settings: Settings, fix: str) -> list[Finding]:

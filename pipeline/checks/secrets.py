@@ -1,9 +1,9 @@
 """Secrets on the lines that a change adds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from pipeline.checks.explanations import from_commits
+from pipeline.checks.explanations import Explanation, from_commits
 from pipeline.core.digests import digest
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
@@ -13,10 +13,13 @@ from pipeline.workspace.change import Change
 _LARGEST_FILE = 2_000_000
 
 
-def secrets_added(change: Change, finder: SecretFinder, *, explainable: bool = True) -> Report:
-    """A finding never holds the secret. Only its id, in a `Test-Change:` line, explains one."""
+def secrets_added(change: Change, finder: SecretFinder, notes: Iterable[Explanation] | None = None) -> Report:
+    """A finding never holds the secret. Only its id, in a `Test-Change:` line, explains one.
+
+    Without `notes`, those lines are the commits'.
+    """
     report = Report()
-    reasons = {note.target: note.reason for note in from_commits(change)} if explainable else {}
+    reasons = {note.target: note.reason for note in (from_commits(change) if notes is None else notes)}
     for path in (path for path, file in change.files.items() if file.after and file.after.is_file):
         if len(content := change.head.read(path) or b"") > _LARGEST_FILE:
             report.not_checked.append(NotChecked(path, f"over {_LARGEST_FILE:,} bytes, so not searched for secrets"))
@@ -45,3 +48,12 @@ def redacted(finding: Finding, redact: Callable[[str], str]) -> Finding:
     return replace(
         finding, key=finding.id, message=redact(finding.message), before=before, after=after, evidence=evidence
     )
+
+
+def redacted_throughout(value: object, redact: Callable[[str], str]) -> object:
+    """Every text in a JSON value."""
+    if isinstance(value, dict):
+        return {key: redacted_throughout(item, redact) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redacted_throughout(item, redact) for item in value]
+    return redact(value) if isinstance(value, str) else value

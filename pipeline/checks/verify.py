@@ -52,7 +52,7 @@ class Verifier:
             self._check_lock(Holding(found, self.change, self._locks))
         self._scan()
         redact = Redactor(self.project.settings)
-        self.report.absorb(secrets_added(self.change, redact.finder, explainable=self.explanations is None))
+        self.report.absorb(secrets_added(self.change, redact.finder, None if self.explanations is None else ()))
         if stop_early and self._baseline.seconds > _SLOW_SUITE_SECONDS and not self.report.blockers:
             self._check_nearby_tests()
         if not (stop_early and self.report.blockers):
@@ -115,7 +115,9 @@ class Verifier:
     def _scan(self) -> None:
         change = self.change
         if hiding := self.bench.withholding:  # findings quote files, and these go to a model
-            change = Change(hiding.without(change.base), hiding.without(change.head))
+            change = Change(
+                hiding.without(change.base), hiding.without(change.head), change.base_commit, change.head_commit
+            )
         try:
             scanned = scan(change, self.project.settings.scan, self.explanations, bench=self.bench)
         except PlanlockError as error:

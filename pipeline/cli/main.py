@@ -31,6 +31,9 @@ COMMANDS = {
     "policy": "Check, explain, compare or preview the vendor policy.",
     "review": "Have outside models review a change.",
     "ci": "Check a pull request, and comment on it.",
+    "hooks": "Install checks for commits, pushes and coding agents.",
+    "hook": "Answer one event from a coding agent.",
+    "mcp": "Serve the checks and declared actions to an agent.",
 }
 
 

@@ -15,6 +15,10 @@ _TEST_SIDE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|__mocks__|testdata|test_data|goldens?|[a-z0-9]+[_-]tests)/"
     r"|^(testing|spec|fixtures)/"
     r"|(^|/)(test_[^/]*\.py|[^/]*_test\.(py|go)|tests\.py|conftest\.py|[^/]*\.(test|spec)\.[^/]+)$"
+    r"|(^|/)(e2e|testutils?|test[-_](utils?|helpers?|support)|src/[a-z]+Test|src/testFixtures|[\w.]+\.Tests?)/"
+    r"|(^|/)(tests?\.(rs|[cm]?[jt]s)|(test[-_]?(utils?|helpers?)|(jest|vitest)[.-]setup|setupTests)\.(py|go|rs|[cm]?[jt]sx?))$"
+    r"|([a-z0-9](Tests?|Spec|IT)\.(kt|scala|groovy|cs|php|swift)|\.(cy|e2e|test-d)\.[cm]?[jt]sx?)$"
+    r"|[_-](tests?\.(py|rs|exs|dart|c|cc|cpp)|(tests?|spec)\.(rb|lua|[cm]?[jt]sx?))$"
 )
 _TEST_MODULE = re.compile(r"(^|/)(test_[^/]*\.py|[^/]*_test\.py|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
 

@@ -32,10 +32,32 @@ class SetupSettings(NamedTuple):
     pass_env: tuple[str, ...] = ()
 
 
+class Parameter(NamedTuple):
+    type: Literal["string", "path", "integer", "boolean"] = "string"
+    description: str = ""
+    choices: tuple[str, ...] = ()
+    pattern: str = ""
+    minimum: int = 0
+    maximum: int | None = None
+    flag: str = ""
+    optional: bool = False
+
+
 class Action(NamedTuple):
     command: Command
     description: str = ""
     outputs: tuple[str, ...] = ()
+    parameters: Mapping[str, Parameter] = {}
+    timeout: float | None = None
+    confirm: bool = False
+
+
+class CommandRule(NamedTuple):
+    match: Command
+    decision: Literal["allow", "ask", "block"]
+    reason: str
+    examples: tuple[str, ...]
+    counterexamples: tuple[str, ...] = ()
 
 
 class RoleSettings(NamedTuple):
@@ -86,6 +108,7 @@ class Settings(NamedTuple):
     sandbox: SandboxSettings = SandboxSettings()
     setup: SetupSettings = SetupSettings()
     actions: Mapping[str, Action] = {}
+    commands: tuple[CommandRule, ...] = ()
     roles: RoleSettings = RoleSettings()
     models: Mapping[str, ModelSettings] = {}
     limits: Limits = Limits()

@@ -7,10 +7,11 @@ from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
 from pipeline.core.errors import PlanlockError
 from pipeline.core.layout import SETTINGS_FILE
-from pipeline.core.settings import Command, Settings
+from pipeline.core.settings import Action, Command, Settings
 from pipeline.core.text import did_you_mean
 
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<"}
+_INTERPRETER = re.compile(r"[a-z]{0,2}sh|\{python\}|python[\d.]*|node|perl|ruby")
 _PLAIN_KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", float: "a number"}
 
 
@@ -31,6 +32,8 @@ def load_settings(read: Callable[[str], bytes | None]) -> Settings | None:
     try:
         settings: Settings = _convert(found[1], Settings, "")
         list(map(re.compile, settings.secret_patterns))
+        for name, action in settings.actions.items():
+            _check_action(action, f"actions.{name}")
     except ValueError as error:
         raise PlanlockError(f"{found[0]}: {error}") from None
     except re.error as error:
@@ -97,6 +100,27 @@ def _command(value: Any, key: str) -> tuple[str, ...]:
     if operators := _SHELL_OPERATORS.intersection(words):
         raise ValueError(f'{key} uses {min(operators)}, but no shell runs it; write ["sh", "-c", "..."]')
     return words
+
+
+def _check_action(action: Action, key: str) -> None:
+    for name, parameter in action.parameters.items():
+        places = [at for at, word in enumerate(action.command) if f"{{{name}}}" in word]
+        if not places or name == "python":
+            raise ValueError(f"{key}.parameters.{name} needs a name of its own, and a place in the command: {{{name}}}")
+        if any(at == 0 or _is_code(action.command, at) for at in places):
+            raise ValueError(f"{key}.command would run {{{name}}} as a program or as code; pass it as an argument")
+        if bool(parameter.flag) != (parameter.type == "boolean"):
+            raise ValueError(f"{key}.parameters.{name} must have a flag if, and only if, its type is boolean")
+        try:
+            re.compile(parameter.pattern)
+        except re.error as error:
+            raise ValueError(f"{key}.parameters.{name}.pattern is not valid: {error}") from None
+
+
+def _is_code(command: tuple[str, ...], at: int) -> bool:
+    is_interpreted = any(_INTERPRETER.fullmatch(word.rpartition("/")[2]) for word in command[:at])
+    is_module = "-m" in command[: at - 1]  # the options after it are the module's
+    return is_interpreted and not is_module and bool(re.fullmatch(r"-[a-z]*[cemp]|--eval", command[at - 1]))
 
 
 def _reject(key: str, wanted: str, value: object) -> NoReturn:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 from pipeline.checks.protected import Protection
+from pipeline.core.text import count
 from pipeline.models.snapshot import Snapshot
 from pipeline.models.tools import ToolError, clean_path
 from pipeline.policy.secrets import MARK
 from pipeline.workspace.project import Project
+from pipeline.workspace.sandbox.runner import Finished
 from pipeline.workspace.trees import Tree
 
 _LARGEST_FILE = 2_000_000
@@ -37,6 +39,14 @@ class Boundaries:
         if content is not None and len(content) > _LARGEST_FILE:
             return f"{path} would be over {_LARGEST_FILE:,} bytes"
         return f"{path} is ignored by git, so it cannot be part of a change" if self._is_ignored(path) else None
+
+    def sift(self, ended: Finished, outputs: dict[str, bytes | None]) -> tuple[dict[str, bytes | None], str]:
+        """Those of an action's outputs that may be kept, and an account of it for the model."""
+        refused = {path: why for path, content in outputs.items() if (why := self.objection(path, content))}
+        kept = {path: content for path, content in outputs.items() if path not in refused}
+        status = "It timed out." if ended.timed_out else f"Exit status {ended.code}."
+        changed = f"{count(len(kept), 'file')} changed: {', '.join(kept)}"
+        return kept, "\n".join([status, changed, *(f"Not kept: {why}" for why in refused.values()), ended.output])
 
     def _is_ignored(self, path: str) -> bool:
         if path in self._tree.entries:

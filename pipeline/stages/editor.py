@@ -1,16 +1,19 @@
 """The implementer's tools. There is no shell: it edits a git tree, and runs tests and declared actions on copies."""
 
+import json
+import shlex
+
 from pydantic import Field
 
 from pipeline.checks.locks import history
-from pipeline.core.settings import Action
-from pipeline.core.text import clip, count, did_you_mean, listing
+from pipeline.core.text import clip, did_you_mean, listing
 from pipeline.models.conversation import Shape
 from pipeline.models.tools import Reader, Tool, ToolError, clean_path
 from pipeline.stages.boundaries import Boundaries
 from pipeline.stages.branch import keep_work
 from pipeline.stages.run import Run
-from pipeline.workspace.actions import run_action
+from pipeline.workspace.actions import declared_actions, run_action
+from pipeline.workspace.arguments import ArgumentError, command_for, schema_of
 from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import function_of, split_id
 from pipeline.workspace.trees import Edits, Entry
@@ -35,8 +38,14 @@ class RunTests(Shape):
     tests: list[str] | None = Field(None, description="Test ids, files or folders. Null runs the locked checks.")
 
 
+class Argument(Shape):
+    name: str
+    value: str
+
+
 class RunAction(Shape):
     name: str
+    arguments: list[Argument] | None = Field(None, description="Values for its parameters, if it has any.")
 
 
 class Editor:
@@ -46,9 +55,7 @@ class Editor:
         self.reader = reader
         self.tree = run.work
         self.touched: set[str] = set()
-        settings = run.project.settings
-        verify = {"verify": Action(settings.tests.verify, "The project's own check, which must pass.")}
-        self.actions = (verify if settings.tests.verify else {}) | dict(settings.actions)
+        self.actions = declared_actions(run.project.settings)
         commits = history.lock_commits(Change.between(run.repository, run.state.base, run.state.tip))
         self._locks = [found.lock for found in history.in_force(commits)]
         self.locked_files = sorted({path for lock in self._locks for path in lock.covered})
@@ -62,7 +69,13 @@ class Editor:
             Tool("restore_file", "Put a file back as it was at the base.", OnePath, self._restore),
             Tool("run_tests", "Run tests on your edits, in a sandbox with no network.", RunTests, self._run_tests),
         ]
-        action = Tool("run_action", "Run one of the repository's declared actions.", RunAction, self._run_action)
+        schemas = [f"{name} takes {json.dumps(schema_of(a))}." for name, a in self.actions.items() if a.parameters]
+        action = Tool(
+            "run_action",
+            " ".join(["Run one of the repository's declared actions.", *schemas]),
+            RunAction,
+            self._run_action,
+        )
         return tools + ([action] if self.actions else [])
 
     def _write(self, arguments: WriteFile) -> str:
@@ -138,18 +151,28 @@ class Editor:
         return self._fitted("\n".join(lines))
 
     def _run_action(self, arguments: RunAction) -> str:
-        actions = self.actions
-        if arguments.name not in actions:
-            raise ToolError(f"there is no action {arguments.name}{did_you_mean(arguments.name, actions)}")
-        ended, outputs = run_action(self._run.bench, self.tree, actions[arguments.name])
-        refused = {path: why for path, content in outputs.items() if (why := self._boundaries.objection(path, content))}
-        if kept := {path: content for path, content in outputs.items() if path not in refused}:
+        name, values = arguments.name, {argument.name: argument.value for argument in arguments.arguments or ()}
+        try:
+            argv = self._approved_command(name, values)
+        except ArgumentError as error:
+            self._run.record.journal.append("action", name=name, arguments=values, rejected=str(error))
+            raise ToolError(str(error)) from None
+        self._run.record.journal.append("action", name=name, arguments=values, rejected=None)
+        ended, outputs = run_action(self._run.bench, self.tree, self.actions[name], argv)
+        kept, account = self._boundaries.sift(ended, outputs)
+        if kept:
             self._apply(kept)
-        status = "It timed out." if ended.timed_out else f"Exit status {ended.code}."
-        changed = f"{count(len(kept), 'file')} changed: {', '.join(kept)}"
-        return self._fitted(
-            "\n".join([status, changed, *(f"Not kept: {why}" for why in refused.values()), ended.output])
-        )
+        return self._fitted(account)
+
+    def _approved_command(self, name: str, values: dict[str, str]) -> list[str]:
+        if name not in self.actions:
+            raise ArgumentError(f"there is no action {name}{did_you_mean(name, self.actions)}")
+        argv = command_for(self.actions[name], values)
+        if self.actions[name].confirm and not self._run.confirm(
+            f"The implementer asks to run `{shlex.join(argv)}`. Allow it?"
+        ):
+            raise ArgumentError(f"{name} needs a person's yes, and did not get it; go on without it")
+        return argv
 
     def _fitted(self, text: str) -> str:
         return clip(self._run.asker.gate.redact(text), self.reader.page)

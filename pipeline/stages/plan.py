@@ -81,7 +81,7 @@ def prove_red(run: Run) -> None:
     proof = red.prove_red(run.bench, tree, sorted(plan.files), plan.claims, plan.new_names, stubs, plan.subjects)
     visible = run.snapshot(tree).change
     problems = proof.problems + scan(visible, run.project.settings.scan, explanations(plan)).blockers
-    problems += secrets_added(visible, run.asker.gate.redact.finder, explainable=False).blockers
+    problems += secrets_added(visible, run.asker.gate.redact.finder, ()).blockers
     for path in sorted({split_id(change.test)[0] for change in plan.test_changes} & proof.lock.support.keys()):
         message = (
             f"the checks load {path}, so it will be locked and cannot change later; give its new text in test_files"

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import click
 from pydantic import BaseModel
 
 from pipeline.checks.bench import open_bench
@@ -16,9 +17,11 @@ from pipeline.models.gate import Connect, Gate, admit_roles
 from pipeline.models.prompts import Prompts
 from pipeline.models.roles import Role, Roles, assign_roles
 from pipeline.models.snapshot import Snapshot
+from pipeline.policy.consent import on_a_terminal
 from pipeline.policy.requirements import apply_requirements
 from pipeline.policy.stack import Policy, load_policy
 from pipeline.record.runs import Record
+from pipeline.report.text_view import printable
 from pipeline.stages.plan_format import Plan
 from pipeline.stages.state import State
 from pipeline.workspace.baseline import Baseline, baseline_of
@@ -127,6 +130,11 @@ class Run:
     @property
     def occasion(self) -> str:
         return f"step {self.state.step}"
+
+    def confirm(self, question: str) -> bool:
+        """With no terminal, the answer is no."""
+        with self.quietly(), self.asker.gate.budget.clock_stopped():
+            return on_a_terminal() and click.confirm(printable(question), err=True)
 
     def note(self, text: str) -> None:
         self.record.journal.append("note", text=self.asker.gate.redact(text))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.core.errors import PlanlockError
 from pipeline.core.patterns import matcher
-from pipeline.core.settings import Action
+from pipeline.core.settings import Action, Settings
 from pipeline.workspace.baseline import key_line
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.copies import Copy
@@ -15,7 +15,13 @@ from pipeline.workspace.scratch import scratch_folder
 from pipeline.workspace.trees import Tree
 
 
-def run_action(bench: Bench, tree: Tree, action: Action) -> tuple[Finished, dict[str, bytes | None]]:
+def declared_actions(settings: Settings) -> dict[str, Action]:
+    """The same for the built-in implementer and for the MCP server."""
+    verify = {"verify": Action(settings.tests.verify, "The project's own check, which must pass.")}
+    return (verify if settings.tests.verify else {}) | dict(settings.actions)
+
+
+def run_action(bench: Bench, tree: Tree, action: Action, argv: list[str]) -> tuple[Finished, dict[str, bytes | None]]:
     """Run an action on a copy. Only changes to its declared outputs come back, and only if it succeeds."""
     declared = matcher(action.outputs)
 
@@ -24,7 +30,7 @@ def run_action(bench: Bench, tree: Tree, action: Action) -> tuple[Finished, dict
 
     with bench.copy_of(tree, flows_back=True) as copy:
         before = outputs(copy)
-        ended = bench.execute(bench.job(copy, action.command))
+        ended = bench.execute(bench.job(copy, argv), action.timeout)
         after = outputs(copy) if ended.ok else before
     return ended, {path: after.get(path) for path in sorted(before | after) if before.get(path) != after.get(path)}
 

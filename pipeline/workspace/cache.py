@@ -1,7 +1,6 @@
 """Results worth keeping between commands, in the user's cache folder. Losing them only costs time."""
 
 import json
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,8 @@ class Cached:
             return None
 
     def save(self, content: object) -> None:
+        import tempfile  # late: a hook usually only loads
+
         with suppress(OSError):  # a home folder that cannot be written
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as draft:

@@ -133,6 +133,10 @@ class Repository:
         own = [name for name in branches if not name.startswith("refs/heads/planlock/")]
         return own[0] if len(own) == 1 else None
 
+    @cached_property
+    def hooks_folder(self) -> Path:
+        return (self.root / self.lines("rev-parse", "--git-path", "hooks")[0]).resolve()
+
     def is_default(self, branch: str) -> bool:
         named = self.lines("rev-parse", "--symbolic-full-name", self.default_branch) if self.default_branch else [""]
         return named[0] in (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")

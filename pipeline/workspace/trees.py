@@ -38,6 +38,10 @@ class Tree:
         return cls(repository, found[0])
 
     @classmethod
+    def empty(cls, repository: Repository) -> "Tree":
+        return cls(repository, repository.lines("mktree")[0])
+
+    @classmethod
     def of_checkout(cls, repository: Repository, *, staged: bool = False) -> "Tree":
         """The working tree with its untracked files, or only what is staged. The real index is not touched."""
         import shutil

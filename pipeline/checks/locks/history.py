@@ -72,6 +72,27 @@ def absent(change: Change, expected: Iterable[Remembered]) -> list[Remembered]:
     return [entry for entry in expected if entry.digest not in present and not _is_merged(entry, change)]
 
 
+def before_open_locks(repository: Repository, base: str) -> str:
+    """With no remote, a lock made on the default branch is never merged. It stays open until `verify` passes there."""
+    default, closed = (
+        repository.default_branch,
+        _closed(repository).read_text().split() if _closed(repository).exists() else [],
+    )
+    for entry in _remembered(repository):
+        is_open = f"refs/heads/{entry.branch}" == default and entry.digest not in closed
+        if is_open and repository.find_commit(entry.commit) and repository.is_ancestor(entry.commit, base):
+            base = repository.commit(f"{entry.commit}^")
+    return base
+
+
+def close_locks(change: Change) -> None:
+    """After `verify` has passed on the default branch."""
+    if _memory(change.repository).exists():
+        append_durably(
+            _closed(change.repository), "".join(f"{found.claimed_digest}\n" for found in lock_commits(change)).encode()
+        )
+
+
 def advice(change: Change, branch: str | None) -> str:
     """What to do when no lock was found."""
     for entry in reversed(_remembered(change.repository)):
@@ -100,6 +121,10 @@ def _is_merged(entry: Remembered, change: Change) -> bool:
 def _remembered(repository: Repository) -> list[Remembered]:
     lines = _memory(repository).read_bytes().splitlines() if _memory(repository).exists() else []
     return [Remembered(**json.loads(line)) for line in lines if line.endswith(b"}}")]  # not one torn by a crash
+
+
+def _closed(repository: Repository) -> Path:
+    return _memory(repository).with_name("closed-locks")
 
 
 def _memory(repository: Repository) -> Path:

@@ -1,0 +1,1 @@
+"""`planlock mcp`: the checks and the declared actions, and nothing else."""

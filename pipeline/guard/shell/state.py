@@ -1,0 +1,43 @@
+"""What is known of the shell at one point in a command."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pipeline.guard.shell.words import UNKNOWN, has_wildcard
+
+
+class State(NamedTuple):
+    folders: frozenset[str]  # none, once the shell has exited
+    variables: Mapping[str, str]
+
+    def merged(self, other: "State") -> "State":
+        if not (self.folders and other.folders):
+            return self if self.folders else other
+        agreed = {name: value for name, value in self.variables.items() if other.variables.get(name) == value}
+        return State(self.folders | other.folders, agreed)
+
+    @property
+    def folder(self) -> str:
+        return next(iter(self.folders)) if len(self.folders) == 1 else UNKNOWN
+
+    def having(self, values: Mapping[str, str]) -> "State":
+        return State(self.folders, {**self.variables, **values})
+
+
+class Endings(NamedTuple):
+    success: State
+    failure: State
+
+    @property
+    def either(self) -> State:
+        return self.success.merged(self.failure)
+
+
+def entered(state: State, target: str) -> Endings:
+    """A `cd` into a folder that is not there now may fail, and the shell then carries on where it was."""
+    is_known = UNKNOWN not in target and not has_wildcard(target)
+    places = {os.path.normpath(os.path.join(folder, target)) if is_known else UNKNOWN for folder in state.folders}
+    places = {place if place.startswith("/") and UNKNOWN not in place else UNKNOWN for place in places}
+    inside = State(frozenset(places), {**state.variables, "OLDPWD": state.folder})
+    return Endings(inside, State(frozenset(), {}) if all(map(os.path.isdir, places)) else state)

@@ -85,9 +85,15 @@ class _Examination:
 
     def _models(self) -> str:
         from pipeline.models.gate import admit_roles
+        from pipeline.models.providers import program_for
 
         admit_roles(self._project, self._policy, self._assigned.everyone)
-        return "the keys that are needed are set; none was tried"
+        vendors = {role.vendor: self._policy.vendors[role.vendor] for role in self._assigned.everyone}
+        programs = {
+            name: program_for(name, it, self._project.repository) for name, it in vendors.items() if it.is_program
+        }
+        found = "".join(f"; {name} is {program.path}, {program.version}" for name, program in programs.items())
+        return f"the keys{' and logins' * bool(programs)} that are needed are set; none was tried{found}"
 
     def _tests(self) -> str:
         head = Tree.of_commit(self._project.repository, "HEAD")

@@ -10,7 +10,7 @@ from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
 from pipeline.core.text import clip, did_you_mean, one_line
 from pipeline.models.conversation import Reply, Request, ToolCall, ToolResult, ToolSpec, UserTurn
-from pipeline.models.gate import Gate
+from pipeline.models.gate import Gate, Send
 from pipeline.models.prompts import Prompts
 from pipeline.models.providers.failures import ContextOverflowError
 from pipeline.models.roles import Role
@@ -63,12 +63,15 @@ class Asker:
             cache_key=digest([str(self.gate.journal.file), question.prompt])[:32],
         )
         name = f"{occasion} {question.prompt} {role}"
-        return _Loop(self.gate, role, question, request, {tool.name: tool for tool in tools}, snapshot, name).run()
+        by_name = {tool.name: tool for tool in tools}
+        with self.gate.conversation(role, self.prompts) as send:
+            return _Loop(self.gate, send, role, question, request, by_name, snapshot, name).run()
 
 
 @dataclass
 class _Loop(Generic[Answer]):
     gate: Gate
+    send: Send
     role: Role
     question: Question[Answer]
     request: Request
@@ -103,7 +106,7 @@ class _Loop(Generic[Answer]):
             self._shrink(room * 2 // 3)  # well below the limit, since each trim forfeits the prompt cache
         while True:
             try:
-                reply = self.gate.send(self.role, self.request, call, self.snapshot.shown.copy())
+                reply = self.send(self.request, call, self.snapshot.shown.copy())
             except ContextOverflowError:
                 pass
             else:

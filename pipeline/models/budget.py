@@ -31,8 +31,12 @@ class Budget:
         self._changed = threading.Condition()
 
     def require_time(self) -> None:
-        if time.monotonic() >= self._deadline:
-            raise PlanlockError(f"the time limit of {self._minutes:g} minutes is reached (limits.minutes)")
+        if overrun := self.overrun():
+            raise PlanlockError(overrun)
+
+    def overrun(self) -> str | None:
+        late = time.monotonic() >= self._deadline
+        return f"the time limit of {self._minutes:g} minutes is reached (limits.minutes)" if late else None
 
     @contextmanager
     def clock_stopped(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 # done: it spoke or called tools. paused: send it back to go on. cut: it ran out of output. malformed: the vendor
 # could not hold it to a schema. refused: it declined. overflow: the context filled up.
@@ -44,6 +44,7 @@ class Reply(BaseModel):
     text: str = ""
     calls: list[ToolCall] = []
     native: list[dict[str, Any]] = []  # as the vendor sent it, since signed reasoning must go back unchanged
+    usage_is_booked: bool = Field(default=False, exclude=True)  # with an earlier call of the same reply
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import getpass
 import os
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
@@ -16,6 +17,7 @@ from pipeline.models import providers
 from pipeline.models.budget import Allowance, Budget
 from pipeline.models.conversation import CHARACTERS_PER_TOKEN, Provider, Reply, Request, Usage, UserTurn
 from pipeline.models.prices import ModelFacts
+from pipeline.models.prompts import Prompts
 from pipeline.models.providers.failures import CallError, ContextOverflowError, TransientError
 from pipeline.models.roles import Role
 from pipeline.policy.consent import require_consent
@@ -26,6 +28,7 @@ from pipeline.record.journal import Journal
 from pipeline.workspace.project import Project
 
 Connect = Callable[[str, Vendor, float], Provider]
+Send = Callable[[Request, str, Iterable[str]], Reply]
 _backoff = wait_exponential_jitter(max=60)
 
 
@@ -33,7 +36,10 @@ def admit_roles(project: Project, policy: Policy, roles: list[Role]) -> dict[Rol
     """Find every reason that these models cannot be used, before anything is sent."""
     require_consent(project.repository, [ask for role in roles for ask in policy.consent_requests(role.vendor)])
     for role in roles:
-        providers.key_for(role.vendor, policy.vendors[role.vendor])
+        if (vendor := policy.vendors[role.vendor]).is_program:
+            providers.program_for(role.vendor, vendor, project.repository)
+        else:
+            providers.key_for(role.vendor, vendor)
     return {role: ModelFacts(role, policy.vendors[role.vendor], project.settings) for role in roles}
 
 
@@ -56,6 +62,7 @@ class Gate:
         keys = filter(None, (vendor.key_env for vendor in policy.vendors.values()))
         self.redact = Redactor(project.settings, keys, policy.secret_patterns)
         self._policy = policy
+        self._repository = project.repository
         self._commit = commit
         self._cleaned = cache(self._clean)
         self._provider = cache(lambda name: connect(name, policy.vendors[name], self.limits.silence_seconds))
@@ -65,12 +72,36 @@ class Gate:
 
         def load() -> None:
             for role in self.models:
+                if self._policy.vendors[role.vendor].is_program:
+                    import_module("pipeline.models.programs.session")
+                    continue
                 with suppress(PlanlockError):  # it is raised again at first use
                     self._provider(role.vendor)
 
         threading.Thread(target=load, daemon=True).start()
 
-    def send(self, role: Role, request: Request, call: str, files: Iterable[str]) -> Reply:
+    @contextmanager
+    def conversation(self, role: Role, prompts: Prompts) -> Iterator[Send]:
+        """A program that the conversation needs starts with the first send, and ends with the block."""
+        if not (vendor := self._policy.vendors[role.vendor]).is_program:
+            yield partial(self._send, role, lambda: self._provider(role.vendor), {})
+            return
+        from pipeline.models.programs.session import Session  # late: the MCP SDK takes a second to load
+
+        program = providers.program_for(role.vendor, vendor, self._repository)
+        route = {"program": program.path, "version": program.version, "credential": vendor.key_env or "login"}
+        with closing(Session(program, prompts, self.budget, self.limits.silence_seconds)) as session:
+            yield partial(self._send, role, lambda: session, route)
+
+    def _send(
+        self,
+        role: Role,
+        provider: Callable[[], Provider],
+        route: dict[str, str],
+        request: Request,
+        call: str,
+        files: Iterable[str],
+    ) -> Reply:
         """`call` names this turn in the journal; `files` are those whose content the conversation holds."""
         turns = [self._redacted(turn) if isinstance(turn, UserTurn) else turn for turn in request.turns]
         request = replace(request, system=self._cleaned(request.system), turns=turns)
@@ -81,14 +112,16 @@ class Gate:
             reraise=True,
         )
         try:
-            return retrying(self._attempt, role, request, call, sorted(files))
+            return retrying(self._attempt, role, provider(), route, request, call, sorted(files))
         except CallError as error:
             kind = ContextOverflowError if isinstance(error, ContextOverflowError) else PlanlockError
             raise kind(f"{role}: {self.redact(str(error))}") from None
 
-    def _attempt(self, role: Role, request: Request, call: str, files: list[str]) -> Reply:
+    def _attempt(
+        self, role: Role, provider: Provider, route: dict[str, str], request: Request, call: str, files: list[str]
+    ) -> Reply:
         decision = self._policy.require(role.vendor, role.model)
-        model, provider = self.models[role], self._provider(role.vendor)
+        model = self.models[role]
         with self.budget.reserve(model, request.estimated_tokens) as output_tokens:
             payload = provider.payload(replace(request, output_tokens=output_tokens, effort=model.settings.effort))
             self.journal.append(
@@ -100,6 +133,7 @@ class Gate:
                 policy=self._policy.digest,
                 vendor=role.vendor,
                 endpoint=self._policy.vendors[role.vendor].endpoint,
+                **route,
                 model=role.model,
                 rule=decision.why,
                 files=files,
@@ -109,10 +143,11 @@ class Gate:
                 reply = provider.send(payload)
             except CallError as error:
                 billed = isinstance(error, TransientError) and error.billed
-                usd = model.cost(Usage(input=request.estimated_tokens)) if billed else 0
+                usage = Usage(input=request.estimated_tokens) if billed else error.usage
+                usd = model.cost(usage) if usage else 0
                 self.journal.append("failure", call=call, vendor=role.vendor, error=self.redact(str(error)), usd=usd)
                 raise
-            if not reply.usage.input:  # some servers report none, and the budget must still hold
+            if not (reply.usage.input or reply.usage_is_booked):  # some report none, and the budget must still hold
                 written = len(reply.text) + sum(len(tool.arguments) for tool in reply.calls)
                 reply.usage = Usage(input=request.estimated_tokens, output=written // CHARACTERS_PER_TOKEN)
             facts = reply.model_dump(mode="json")

@@ -91,4 +91,4 @@ def _first_allowed_model(policy: Policy, vendor: str) -> str | None:
 
 
 def _role(policy: Policy, vendor: str, model: str) -> Role:
-    return Role(vendor, model, (policy.vendors[vendor].made_by or vendor).lower())
+    return Role(vendor, model, policy.vendors[vendor].maker(vendor))

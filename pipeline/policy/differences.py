@@ -55,7 +55,7 @@ def _of_decisions(old: PolicyFile, new: PolicyFile, names: Sequence[str]) -> Ite
             grouped[key].append(name)
             places.setdefault(key, after.place)
     for (vendor, widens, verb), changed in grouped.items():
-        endpoint = f" (at {new.vendors[vendor].endpoint})" if vendor not in old.vendors else ""
+        endpoint = f" (at {new.vendors[vendor].destination})" if vendor not in old.vendors else ""
         sentence = f"{vendor}{endpoint} {verb} {listing(changed, _MOST_NAMED)}."
         yield Difference(widens, sentence, places[vendor, widens, verb])
 
@@ -98,7 +98,7 @@ def _of_requirements(old: PolicyFile, new: PolicyFile) -> Iterator[Difference]:
 
 
 def _of_vendor(name: str, old: Vendor, new: Vendor) -> Iterator[Difference]:
-    before, after = (vendor.route | {"made_by": vendor.made_by or name} for vendor in (old, new))
+    before, after = (vendor.route | {"made_by": vendor.maker(name)} for vendor in (old, new))
     for key in (key for key in before if before[key] != after[key]):
         sentence = f"The {key} of {name} changes from {before[key] or 'none'} to {after[key] or 'none'}."
         yield Difference(True, sentence, ("vendors", name, key))

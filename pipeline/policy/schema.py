@@ -12,6 +12,7 @@ from pipeline.core.patterns import matcher
 from pipeline.policy.identity import normalise_typed
 
 Api = Literal["anthropic", "openai", "openai-chat", "claude-code", "codex"]
+_PROGRAM_MAKERS = {"claude-code": "anthropic", "codex": "openai"}
 _PLATFORMS = {  # the APIs that each offers, and the keys that it needs
     "azure": (("openai", "openai-chat"), ("key_env", "api_version")),
     "bedrock": (("anthropic",), ("key_env", "region")),
@@ -76,8 +77,12 @@ class Section(BaseModel):
 
 
 class Vendor(Section):
-    api: Annotated[Api, BeforeValidator(_lower)] = Field(description="The protocol. openai-chat is for local servers.")
-    made_by: Name | None = Field(default=None, description="Who trained the model. Default: the vendor's name.")
+    api: Annotated[Api, BeforeValidator(_lower)] = Field(
+        description="The protocol, or the vendor's own program. openai-chat is for local servers."
+    )
+    made_by: Name | None = Field(
+        default=None, description="Who trained the model. Default: the vendor's name, or a program's maker."
+    )
     endpoint: WebAddress | None = Field(default=None, description="Where requests go.")
     key_env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = Field(
         default=None, description="The name of the variable that holds the key."
@@ -97,7 +102,7 @@ class Vendor(Section):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.endpoint is None and self.api not in ("claude-code", "codex"):
+        if self.endpoint is None and not self.is_program:
             raise ValueError("endpoint is missing")
         if self.platform:
             apis, needed = _PLATFORMS[self.platform]
@@ -107,6 +112,18 @@ class Vendor(Section):
             if missing := [key for key in (*needed, "made_by") if getattr(self, key) is None]:
                 raise ValueError(f"on {self.platform}, {' and '.join(missing)} must be given")
         return self
+
+    def maker(self, name: str) -> str:
+        """A program is no second opinion on its maker's API, whatever it is called here."""
+        return self.made_by or _PROGRAM_MAKERS.get(self.api, name.lower())
+
+    @property
+    def is_program(self) -> bool:
+        return self.api in _PROGRAM_MAKERS
+
+    @property
+    def destination(self) -> str:
+        return self.endpoint or f"{self.api}'s own endpoint"
 
     @property
     def is_local(self) -> bool:

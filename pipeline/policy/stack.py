@@ -21,6 +21,10 @@ _OFFICIAL = {
     ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
     ("https://api.openai.com/v1", "OPENAI_API_KEY"),
 }
+_OWN_CREDENTIALS = {  # by program; None is its login
+    "claude-code": (None, "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
+    "codex": (None, "OPENAI_API_KEY", "CODEX_API_KEY"),
+}
 
 
 @dataclass(frozen=True)
@@ -117,12 +121,14 @@ class Policy:
     def consent_requests(self, name: str) -> list[str]:
         """What is unusual about a vendor, when only the repository vouches for it."""
         vendor = self.vendors[name]
-        usual = (vendor.endpoint, vendor.key_env) in _OFFICIAL and not vendor.proxy and not vendor.ca_file
-        if usual or not self.layers[0].from_repository or not vendor.endpoint:
+        official = (vendor.endpoint, vendor.key_env) in _OFFICIAL
+        official |= not vendor.endpoint and vendor.key_env in _OWN_CREDENTIALS[vendor.api]
+        if (official and not vendor.proxy and not vendor.ca_file) or not self.layers[0].from_repository:
             return []
         ways = {"with the key in": vendor.key_env, "through": vendor.proxy, "trusting": vendor.ca_file}
         ways |= {"in the project": vendor.project, "in the region": vendor.region}
-        return [f"send code to {vendor.endpoint!r}" + "".join(f" {way} {it!r}" for way, it in ways.items() if it)]
+        ways |= {"with your login to": vendor.api} if vendor.is_program and not vendor.key_env else {}
+        return [f"send code to {vendor.destination!r}" + "".join(f" {way} {it!r}" for way, it in ways.items() if it)]
 
     def _ask(self, layer: Layer, name: str, model: str | None) -> Decision:
         if not (decision := decide(layer.file, self.names, name, date.today())).allowed:
@@ -130,8 +136,8 @@ class Policy:
         vendor, used = layer.file.vendors[name], self.vendors.get(name)
         if model and model not in vendor.models:
             return Decision(False, f"{model} is not among the models of {name}", ("vendors", name, "models"))
-        if used and (vendor.endpoint, vendor.project) != (used.endpoint, used.project):
-            why = f"it approves {name} at {vendor.endpoint}, and not at {used.endpoint}"
+        if used and (vendor.destination, vendor.project) != (used.destination, used.project):
+            why = f"it approves {name} at {vendor.destination}, and not at {used.destination}"
             return Decision(False, why, ("vendors", name, "endpoint"))
         return decision
 

@@ -52,8 +52,11 @@ def role_of(asked):
 class Vendor(ThreadingHTTPServer):
     """`script` maps a role to its replies, or to functions of the request. The last one repeats."""
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, tls=None, listener=None, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler, bind_and_activate=not listener)
+        if listener:
+            self.socket.close()
+            self.socket, self.server_port = listener, listener.getsockname()[1]
         self.script = {"review_plan": [answer(findings=[])], "review_diff": [answer(findings=[])]}
         self.requests = []
         self.received = []  # headers and body, as text

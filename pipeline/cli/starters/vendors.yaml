@@ -13,6 +13,9 @@ vendors:
     endpoint: https://api.openai.com/v1
     key_env: OPENAI_API_KEY
     models: [gpt-6.2-sol]
+  # With a subscription and no key, allow these instead. They use your own login.
+  # claude: {api: claude-code, models: [claude-opus-5-6]}
+  # codex: {api: codex, models: [gpt-6.2-sol]}
 
 # No model sees these, at any depth and in any letter case.
 never_send: [".env*", "*.pem", "*.key", "*.p12", "id_rsa*", ".netrc", ".pypirc", "secrets/"]

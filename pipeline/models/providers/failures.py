@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.core.errors import PlanlockError
 from pipeline.core.text import one_line
+from pipeline.models.conversation import Usage
 
 if TYPE_CHECKING:
     import httpx2
@@ -23,6 +24,8 @@ _ADVICE = {
 
 class CallError(PlanlockError):
     """Final: another try would end the same way."""
+
+    usage: Usage | None = None  # where it is known what the failure cost
 
 
 class TransientError(CallError):
@@ -64,6 +67,12 @@ def closed_early() -> TransientError:
 
 def from_stream(message: str) -> CallError:
     return _from_status(200, message, None)
+
+
+def from_program(title: str, message: str) -> CallError:
+    """A program has made its own retries."""
+    kind = ContextOverflowError if _OVERFLOW.search(message) else CallError
+    return kind(f"{title} failed: {one_line(message, 300)}")
 
 
 def _from_status(status: int, message: str, retry_after: str | None) -> CallError:

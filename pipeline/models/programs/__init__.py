@@ -1,0 +1,1 @@
+"""Vendors' own command-line programs as roles. Start at session.py."""

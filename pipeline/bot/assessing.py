@@ -8,18 +8,17 @@ from pipeline.bot import remarks
 from pipeline.bot.conversation import Conversation
 from pipeline.bot.inspecting import inspect_locks, inspect_rules
 from pipeline.bot.outcome import Check, Outcome
-from pipeline.bot.people import APPROVE, DISMISS, People
+from pipeline.bot.people import People
 from pipeline.bot.results import Reviews, Tested
-from pipeline.checks import regressions
+from pipeline.bot.rulings import Rulings
 from pipeline.checks.locks import history
 from pipeline.checks.locks.reasons import explained_by_intact_lock
 from pipeline.checks.scan import scan
-from pipeline.checks.secrets import redacted, secrets_added
+from pipeline.checks.secrets import redacted, secrets_added, secrets_on_the_way
 from pipeline.core.errors import PlanlockError
-from pipeline.core.findings import Finding, NotChecked
+from pipeline.core.findings import NotChecked
 from pipeline.core.report import Report
 from pipeline.core.text import count, listing
-from pipeline.integrity.rules import FIXES
 from pipeline.policy.secrets import Redactor
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
@@ -37,7 +36,7 @@ class Assessment:
     tested: Tested | None
     earlier_locks: list[history.Remembered]
 
-    def outcome(self, *, report_only: bool) -> Outcome:
+    def outcome(self) -> Outcome:
         self._outcome = outcome = Outcome(
             self._head, self.page.memory.model_copy(update={"tested": self.tested}), self.change
         )
@@ -56,23 +55,18 @@ class Assessment:
             except PlanlockError as error:
                 check.report.error, check.is_whole = str(error), False
         self._add_test_results()
-        self._apply_explanations()
-        outcome.general.notes += self._people.ignored
-        outcome.memory.bound = self._people.bound
+        pull, settings = self.page.pull, self.project.settings
+        rulings = Rulings(
+            People(self.page, self._head, settings.ci.owners), pull.author.login, settings.second_approval
+        )
+        rulings.apply(outcome, self.tested.lost if self.tested else ())
         for check in outcome.checks:
             check.report.findings = [redacted(finding, self._redact) for finding in check.report.findings]
-            if report_only:
-                outcome.would_block += len(check.report.blockers)
-                check.report.findings = [replace(finding, blocking=False) for finding in check.report.findings]
         return outcome
 
     @property
     def _head(self) -> str:
         return str(self.change.head_commit)
-
-    @cached_property
-    def _people(self) -> People:
-        return People(self.page, self._head, self.project.settings.ci.owners)
 
     @cached_property
     def _redact(self) -> Redactor:
@@ -85,10 +79,8 @@ class Assessment:
         seen = [*self.page.memory.locks, *self.earlier_locks]
         check.report, self._outcome.memory.locks = inspect_locks(self.project, self.change, seen)
         locks = [found.lock for found in history.in_force(history.lock_commits(self.change))]
-        total, passed = (
-            len({name for lock in locks for name in (*lock.checks, *lock.commands)}),
-            self.tested and self.tested.checks_passed,
-        )
+        total = len({name for lock in locks for name in (*lock.checks, *lock.commands)})
+        passed = self.tested and self.tested.checks_passed
         check.ran = bool(locks and self.tested)
         check.tally = f"{passed} of {total} pass" if check.ran else "not run" if locks else "there is no lock"
         check.is_self_reported = check.ran and self.page.pull.is_fork
@@ -104,40 +96,30 @@ class Assessment:
         mode, tested = self.project.settings.ci.mutation, self.tested
         check.ran, check.is_whole = bool(tested and tested.mutants), bool(tested and tested.is_mutated)
         check.tally = "nothing to mutate" if check.is_whole else "switched off" if mode == "off" else "not run"
+        if tested and not tested.mutants and not check.is_whole and mode != "off":
+            check.tally = "could not run: the reason is under \u201cnot checked\u201d"
         if tested and tested.mutants:
             check.tally = f"the tests catch {tested.mutants - tested.escaped:,} of {count(tested.mutants, 'mutant')}"
             check.report.findings = [replace(finding, blocking=mode == "block") for finding in tested.survivors]
-            check.report.findings = [self._dismissible(finding, "") for finding in check.report.findings]
             idle = f"New or changed tests that killed no mutant: {listing(tested.idle_tests, 8)}"
             check.report.notes += [idle] * bool(tested.idle_tests)
             check.is_self_reported = self.page.pull.is_fork
 
     def _secrets(self, check: Check) -> None:
         check.report = secrets_added(self.change, self._redact.finder)
+        span = [f"{self.change.base_commit}..{self._head}"]
+        check.report.absorb(secrets_on_the_way(self.change, span, self._redact.finder, check.report.findings))
         check.tally = "" if check.report.findings else "none added"
 
     def _rules(self, check: Check) -> None:
-        check.report = inspect_rules(self.project, self.change, self._how_to_approve)
+        check.report = inspect_rules(self.project, self.change)
         check.tally = "" if check.report.findings else "none changed"
-        for index, finding in enumerate(findings := check.report.findings):
-            if finding.fix == self._how_to_approve and (name := self._people.approver()):
-                whose = ", its author, as a named owner" if name == self.page.pull.author.login else ""
-                findings[index] = replace(finding, blocking=False, explanation=f"approved by {name}{whose}")
-
-    @property
-    def _how_to_approve(self) -> str:
-        return (
-            "have another person with write access approve this commit, or one of ci.owners comment "
-            f"`{APPROVE}: {self._head}`"
-        )
 
     def _review(self, check: Check) -> None:
         reviews, run = self.reviews, self.tested.reproductions if self.tested else {}
         reviews = reviews.model_copy(update={"remarks": remarks.with_proofs(reviews.remarks, run)})
         self._outcome.memory.reviews = reviews
-        proofs = {remark.id: remarks.ordered(remark)[0].proof for remark in reviews.remarks}
-        findings = remarks.as_findings(reviews, self.change, self.project.settings.ci.review_blocks)
-        check.report = Report([self._dismissible(finding, proofs[finding.id]) for finding in findings])
+        check.report = Report(remarks.as_findings(reviews, self.change, self.project.settings.ci.review_blocks))
         tests = (concern.test for remark in reviews.remarks for concern in remark.concerns if concern.test)
         untried = [
             NotChecked(t.path, "a reviewer's test, not run on this commit")
@@ -145,20 +127,11 @@ class Assessment:
             if remarks.name_of_test(t) not in run
         ]
         check.report.not_checked = reviews.not_checked + reviews.dropped + untried
-        if reviews.error and (waiver := self._people.dismissal("review", self._head)):
-            check.report.not_checked.append(NotChecked("model review", f"{reviews.error}; {waiver}"))
-        elif reviews.error:
-            check.report.error = f"{reviews.error}. To go on without the review, comment `{DISMISS}: review: <reason>`"
+        check.report.error = reviews.error
         check.ran = bool(reviews.makers and not reviews.error)
         check.tally = f"read by {count(len(reviews.makers), 'model')}" if check.ran else "not run"
         check.tally += f", {count(len(reviews.dropped), 'unfounded finding')} dropped" * bool(reviews.dropped)
         check.tally += f", ${usd:.2f} so far" if (usd := sum(reviews.spent.values())) >= 0.005 else ""
-
-    def _dismissible(self, finding: Finding, state: str) -> Finding:
-        if reason := self._people.dismissal(finding.id, state):
-            return replace(finding, blocking=False, explanation=reason)
-        how = f"a maintainer can comment `{DISMISS}: {finding.id}: <reason>`"
-        return replace(finding, fix=f"{finding.fix or 'mend it'}; if it does not matter, {how}")
 
     def _add_test_results(self) -> None:
         """They can add a finding or a proof, and never clear one."""
@@ -181,30 +154,3 @@ class Assessment:
                 )
         if self.page.pull.is_fork:
             outcome.general.not_checked.append(NotChecked("test results", _SELF_REPORTED))
-
-    def _apply_explanations(self) -> None:
-        checks = [self._check(name) for name in ("scan", "secrets", "locks")]
-        lost = set(self.tested.lost if self.tested else ())
-        explainable = [f for check in checks for f in check.report.findings if check.name != "locks" or f.id in lost]
-        now = {finding.id: finding for finding in self._people.explained(explainable)}
-        now |= {
-            f.id: regressions.explained_loss(f, [], now.values()) for f in now.values() if f.id in lost and f.blocking
-        }
-        for check in checks:
-            check.report.findings = [self._ruled(now.get(f.id, f), f.id in now) for f in check.report.findings]
-
-    def _ruled(self, finding: Finding, is_explainable: bool) -> Finding:
-        if finding.explanation and self.project.settings.second_approval:
-            if name := self._people.approver(other_than_author=True):
-                return replace(finding, explanation=f"{finding.explanation}; approved by {name}")
-            message = f"{finding.message}; its explanation needs a second person's approval of this commit"
-            return replace(finding, blocking=True, message=message, key=finding.id)
-        if not is_explainable:
-            return finding
-        undo = FIXES.get(
-            finding.rule, "remove it, and revoke it if it is real" if finding.rule == "secret-added" else "restore it"
-        )
-        return replace(
-            finding,
-            fix=f"{undo}, or put the reason in the description or a comment: `Test-Change: {finding.id}: <reason>`",
-        )

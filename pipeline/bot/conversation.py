@@ -36,9 +36,13 @@ class Conversation:
         return self.forge.reviews(self.pull.number) if self.is_open_to_us else []
 
     @cached_property
-    def summary(self) -> Comment | None:
+    def summaries(self) -> list[Comment]:
         """Anyone can copy the marker, so the author must match too."""
-        return next((c for c in self.comments if c.body.startswith(SUMMARY) and self.forge.is_us(c.author)), None)
+        return [c for c in self.comments if c.body.startswith(SUMMARY) and self.forge.is_us(c.author)]
+
+    @cached_property
+    def summary(self) -> Comment | None:
+        return next(iter(self.summaries), None)
 
     @cached_property
     def memory(self) -> Memory:

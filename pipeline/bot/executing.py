@@ -93,7 +93,9 @@ class ExecuteJob:
 
         with self._optional("mutation", "mutation"):
             seconds = self._project.settings.limits.mutation_seconds
-            return mutate(self._bench, self._change, seconds=seconds, shard=share)
+            has_python = any(path.endswith(".py") for path in self._change.files)
+            bench = self._bench if has_python else open_bench(self._project, self._python, for_tests=False)
+            return mutate(bench, self._change, seconds=seconds, shard=share)
         return None
 
     def _reproduce(self, reviews: Reviews) -> None:

@@ -1,7 +1,5 @@
 """The checks that read only git objects. The post job makes them itself, whatever another job says."""
 
-from dataclasses import replace
-
 from pipeline.checks.locks import history
 from pipeline.checks.locks.history import Remembered
 from pipeline.checks.locks.standing import lock_findings
@@ -26,9 +24,9 @@ def inspect_locks(project: Project, change: Change, seen_before: list[Remembered
     return Report(lock_findings(project, change, vanished)), vanished + locks_in(change)
 
 
-def inspect_rules(project: Project, change: Change, how_to_approve: str) -> Report:
-    """Changes to what sets the rules. Findings that an approval clears have `how_to_approve` as their fix."""
-    report = Report(protected_changes(change, project.settings, how_to_approve))
+def inspect_rules(project: Project, change: Change) -> Report:
+    """Changes to what sets the rules."""
+    report = Report(protected_changes(change, project.settings))
     if edited := [path for path in (SETTINGS_FILE, "pyproject.toml") if path in change.files]:
         try:
             load_settings(change.head.read)
@@ -37,11 +35,11 @@ def inspect_rules(project: Project, change: Change, how_to_approve: str) -> Repo
                 Finding("check-failed", f"once merged, the settings would not load: {error}", edited[0])
             )
     if POLICY_FILE in change.files:
-        report.absorb(_policy_changes(change, how_to_approve))
+        report.absorb(_policy_changes(change))
     return report
 
 
-def _policy_changes(change: Change, how_to_approve: str) -> Report:
+def _policy_changes(change: Change) -> Report:
     from pipeline.checks import policy_review  # late: few changes touch the policy
     from pipeline.policy.stack import Layer
 
@@ -55,5 +53,4 @@ def _policy_changes(change: Change, how_to_approve: str) -> Report:
         report = policy_review.compare(old, new, [])
     except RefusedError:  # an invalid policy allowed nothing
         report = policy_review.compare(None, new, [])
-    findings = [replace(finding, fix=how_to_approve) for finding in report.findings]
-    return Report(findings, notes=[f"Policy: {note}" for note in report.notes])
+    return Report(report.findings, notes=[f"Policy: {note}" for note in report.notes])

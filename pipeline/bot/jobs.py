@@ -19,8 +19,10 @@ from pipeline.bot.reviewing import NO_POLICY, ReviewJob
 from pipeline.bot.subject import Subject
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
+from pipeline.core.layout import SETTINGS_FILE
 from pipeline.core.parallel import in_background
 from pipeline.core.report import Report
+from pipeline.core.settings import Settings
 from pipeline.core.text import count
 from pipeline.forges.api import DeniedError, ForgeError
 from pipeline.policy.requirements import apply_requirements
@@ -41,7 +43,7 @@ class Jobs:
 
     def everything(self) -> Report:
         try:
-            if not self.subject.has_moved and self._change:
+            if not self.subject.why_outdated and self._change:
                 reviews = in_background(self._review)
                 if self._is_execution_due(reviews if self.subject.trigger.is_a_remark else lambda: None):
                     self.results.save_shard(ExecuteJob(self.project, self._change, self.python).run(1, 1, reviews))
@@ -53,7 +55,7 @@ class Jobs:
 
     def review(self) -> Report:
         """It also tells the workflow which execute jobs to start."""
-        if self.subject.has_moved:
+        if self.subject.why_outdated:
             return self._superseded()
         reviews = self._review()
         total = (
@@ -71,9 +73,12 @@ class Jobs:
         return Report(notes=[f"shard {number}/{total} is done; the post job gives the verdict"], judges=False)
 
     def post(self) -> Report:
-        if self.subject.has_moved:
+        if self.subject.why_outdated:
             return self._superseded()
         try:
+            trigger = self.subject.trigger
+            if trigger.is_a_remark and not trigger.may_execute and self.subject.page.memory.head != self.subject.head:
+                return Report(error="this commit's own jobs have yet to report, and will read the comment")
             outcome = self._assess()
         except PlanlockError as error:
             return self._deliver(self._failure(error))
@@ -83,6 +88,8 @@ class Jobs:
     def _change(self) -> Change:
         self.results.require_outside(change := self.subject.change)
         self.project.repository.keep_new_objects_out()
+        if change.files.keys() & {SETTINGS_FILE, "pyproject.toml"} and _are_broken(self.project):
+            self.project.settings = Settings()  # or nothing could mend them; the edit still needs an approval
         apply_requirements(self.project, self.policy_file)
         return change
 
@@ -110,8 +117,8 @@ class Jobs:
             tested = memory.tested
         reviews = self.results.reviews(change) or self._without_review_job(memory.reviews)
         reviews = reviews.model_copy(update={"spent": memory.reviews.spent | reviews.spent})
-        assessment = Assessment(self.project, change, page, reviews, tested, self.subject.earlier_locks)
-        return assessment.outcome(report_only=self.report_only or settings.report_only)
+        self.report_only |= settings.report_only
+        return Assessment(self.project, change, page, reviews, tested, self.subject.earlier_locks).outcome()
 
     def _without_review_job(self, remembered: Reviews) -> Reviews:
         if remembered.change == name_of(self._change):
@@ -130,14 +137,11 @@ class Jobs:
     def _superseded(self) -> Report:
         if spent := self.results.spent():
             Poster(self.subject.trigger, self.subject.page, Outcome(self.subject.head, Memory())).keep_spending(spent)
-        newer = self.subject.page.pull.head[:10]
-        return Report(
-            error=f"the head has moved to {newer}, so nothing was posted; that commit's own jobs report on it"
-        )
+        return Report(error=f"nothing was posted: {self.subject.why_outdated}")
 
     def _deliver(self, outcome: Outcome) -> Report:
         trigger, page = self.subject.trigger, self.subject.page
-        poster = Poster(trigger, page, outcome)
+        poster = Poster(trigger, page, outcome.report_only() if self.report_only else outcome)
         if page.fault:
             self._could_not("read or write to the pull request", page.fault, outcome)
         else:
@@ -163,3 +167,10 @@ class Jobs:
             general.not_checked.append(NotChecked("posting", warning))
         else:
             general.error = "; ".join(filter(None, (general.error, f"planlock could not {act}: {error}")))
+
+
+def _are_broken(project: Project) -> bool:
+    try:
+        return not project.settings
+    except PlanlockError:
+        return True

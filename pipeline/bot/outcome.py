@@ -1,10 +1,10 @@
 """The result of every check on a pull request."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pipeline.bot.memory import Memory
 from pipeline.checks.prove import _RANKS as RANKS
-from pipeline.core.findings import Finding
+from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change
 
@@ -28,7 +28,15 @@ class Outcome:
     checks: list[Check] = field(default_factory=list)
     general: Report = field(default_factory=Report)
     proofs: dict[str, str] = field(default_factory=dict)  # by finding, what the old tests showed
-    would_block: int = 0  # in report-only mode
+    would_be: str | None = None  # in report-only mode, the verdict that was spared
+
+    def report_only(self) -> "Outcome":
+        self.would_be = None if self.report.verdict == "passed" else self.report.verdict
+        for part in (self.general, *(check.report for check in self.checks)):
+            part.findings = [replace(finding, blocking=False) for finding in part.findings]
+            part.not_checked += [NotChecked("did not finish", part.error)] if part.error else []
+            part.error, part.refused = None, False
+        return self
 
     @property
     def report(self) -> Report:

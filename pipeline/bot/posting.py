@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.bot.conversation import Conversation
 from pipeline.bot.inline import update_inline
-from pipeline.bot.memory import SUMMARY, Memory, look_of, visible
+from pipeline.bot.memory import MARKER, SUMMARY, Memory, look_of, visible
 from pipeline.bot.outcome import Outcome
 from pipeline.bot.summary import Summary
 from pipeline.core.digests import digest
@@ -33,6 +33,8 @@ class Poster:
         memory = self.outcome.memory
         memory.refused, memory.head = memory.refused if memory.head == self.outcome.head else [], self.outcome.head
         self._carefully(self._write_summary)  # first, so that it is above the inline comments
+        for twin in self.page.summaries[1:]:  # two jobs began at once
+            self.page.forge.edit_comment(self.page.pull.number, twin, f"{MARKER}twin -->\nplanlock's summary is above.")
         try:
             if change := self.outcome.change:
                 self._carefully(lambda page: update_inline(page, self.outcome, change))

@@ -52,8 +52,9 @@ def with_proofs(remarks: list[Remark], reproductions: Mapping[str, tuple[Proof, 
     def proved(concern: Concern) -> Concern | None:
         if not (concern.test and (outcome := reproductions.get(name_of_test(concern.test)))):
             return concern
-        is_mended = has_failing_test(concern) and outcome[1] == TEST_PASSES
-        return None if is_mended else concern.model_copy(update={"proof": outcome[0], "evidence": outcome[1]})
+        if has_failing_test(concern) and outcome[0] == "not reproduced":  # breaking the test mends nothing
+            return None if outcome[1] == TEST_PASSES else concern.model_copy(update={"evidence": outcome[1]})
+        return concern.model_copy(update={"proof": outcome[0], "evidence": outcome[1]})
 
     updated = (r.model_copy(update={"concerns": list(filter(None, map(proved, r.concerns)))}) for r in remarks)
     return [remark for remark in updated if remark.concerns]

@@ -26,8 +26,15 @@ class Subject:
         self.head = trigger.head or self.page.pull.head
 
     @property
-    def has_moved(self) -> bool:
-        return not self.trigger.is_queued and self.page.pull.head != self.head
+    def why_outdated(self) -> str | None:
+        pull = self.page.pull
+        if self.trigger.is_queued or (pull.head == self.head and not pull.is_closed):
+            return None
+        return (
+            "the pull request is closed"
+            if pull.is_closed
+            else f"the head has moved to {pull.head[:10]}, whose own jobs report"
+        )
 
     def look_again(self) -> Conversation:
         try:
@@ -57,7 +64,10 @@ class Subject:
         # A queue may squash, which would make each lock look amended. The pull request's own commits say the same.
         if (tested := self.page.memory.tested) and self._checkout.has(self.page.pull.head):
             own = self._checkout.change_of(self.page.pull)
-            if tested.change == name_of(own) and queued.files.keys() <= own.files.keys():
+            merging = ("merge-tree", "--write-tree", str(queued.base_commit), self.page.pull.head)
+            if tested.change == name_of(own) and self._repository.lines(*merging, ok=(0, 1, 128, 129))[:1] == [
+                queued.head.id
+            ]:
                 return own
         return queued
 

@@ -28,9 +28,8 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        if blockers := self.outcome.would_block:
-            return f"{self.report.verdict} in report-only mode: {count(blockers, 'finding')} would block"
-        return phrases.headline(self.report)
+        spared = f"; it only reports here, and would be {self.outcome.would_be}" if self.outcome.would_be else ""
+        return phrases.headline(self.report) + spared
 
     @property
     def substance(self) -> str:
@@ -48,7 +47,7 @@ class Summary:
 
     def _text(self, most: int) -> str:
         report, outcome = self.report, self.outcome
-        icon = wording.ICONS["warning"] if outcome.would_block else _ICONS.get(report.verdict, _UNFINISHED)
+        icon = wording.ICONS["warning"] if outcome.would_be else _ICONS.get(report.verdict, _UNFINISHED)
         blocks = [f"### {icon} planlock {self.headline}"]
         blocks += [f"**Did not finish:** {prose(one_line(report.error, 1200))}"] if report.error else []
         blocks += ["\n".join(["| Check | Result |", "|:--|:--|", *map(_row, outcome.checks)])] * bool(outcome.checks)

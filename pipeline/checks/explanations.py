@@ -35,7 +35,11 @@ def from_commits(change: Change) -> list[Explanation]:
 
 
 def from_text(text: str, commit: str | None = None) -> list[Explanation]:
-    return [Explanation(target, reason, commit) for target, reason in _LINE.findall(text) if reason != "<reason>"]
+    return [
+        Explanation(target, reason, commit)
+        for target, reason in _LINE.findall(text)
+        if not re.fullmatch(r"<[\w ]+>", reason)
+    ]
 
 
 def explain(

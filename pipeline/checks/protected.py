@@ -44,12 +44,14 @@ class Protection:
         return self._is_named(path) or is_protected_by_content(path, self._tree.read(path), content)
 
 
-def protected_changes(change: Change, settings: Settings, fix: str) -> list[Finding]:
+def protected_changes(change: Change, settings: Settings) -> list[Finding]:
     protection = Protection(settings, change.base)
     findings = []
     for path, (before, after) in change.files.items():
         if protection.covers(path, change.head.read(path)):
             what = "deletes" if after is None else "adds" if before is None else "edits"
             name = digest(["protected-path", path])[:10]
-            findings.append(Finding("protected-path", f"this {what} a protected file", path, fix=fix, key=name))
+            findings.append(
+                Finding("protected-path", f"this {what} a protected file", path, fix="restore it", key=name)
+            )
     return findings

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from pipeline.checks.explanations import Explanation, from_commits
+from pipeline.checks.explanations import Explanation, from_commits, from_text
 from pipeline.core.digests import digest
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
 from pipeline.policy.secrets import SecretFinder
 from pipeline.workspace.change import Change
+from pipeline.workspace.trees import PLAIN_DIFF, Tree
 
 _LARGEST_FILE = 2_000_000
+_MOST_COMMITS = 200
 
 
 def secrets_added(change: Change, finder: SecretFinder, notes: Iterable[Explanation] | None = None) -> Report:
@@ -34,6 +36,29 @@ def secrets_added(change: Change, finder: SecretFinder, notes: Iterable[Explanat
                 message = f"this adds what looks like a secret ({secret.kind})"
                 finding = Finding("secret-added", message, path, line, fix=fix, key=name)
                 report.findings.append(replace(finding, blocking=not reason, explanation=reason))
+    return report
+
+
+def secrets_on_the_way(change: Change, revisions: list[str], finder: SecretFinder, known: Iterable[Finding]) -> Report:
+    """In the commits that `revisions` select. A secret that a later commit removes is published all the same."""
+    repository, report, seen = change.repository, Report(), {finding.id for finding in known}
+    newest = ("log", "--no-merges", "--no-show-signature", f"-{_MOST_COMMITS + 1}")
+    log = repository.run(*newest, "-p", "--text", "-U0", *PLAIN_DIFF, "--format==%H %P", *revisions, "--")
+    commits = f"\n{log.decode(errors='replace')}".split("\n=")[1:]
+    for heading, _, patch in (commit.partition("\n") for commit in commits[:_MOST_COMMITS]):
+        added = "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+") and "\0" not in line)
+        if next(finder.find(added), None):
+            commit, *parents = heading.split()
+            before = Tree.of_commit(repository, parents[0]) if parents else Tree.empty(repository)
+            notes = from_text(repository.run(*newest, "--format=%B", *revisions, "--").decode(errors="replace"))
+            found = secrets_added(Change(before, Tree.of_commit(repository, commit)), finder, notes).findings
+            for finding in (finding for finding in found if finding.id not in seen):
+                seen.add(finding.id)
+                report.findings.append(
+                    replace(finding, line=None, message=f"{finding.message}, in commit {commit[:10]}")
+                )
+    if len(commits) > _MOST_COMMITS:
+        report.not_checked.append(NotChecked("older commits", f"only {_MOST_COMMITS} were searched for secrets"))
     return report
 
 

@@ -64,6 +64,7 @@ def _add_jobs(repository: Repository, forge: str, source: str | None, report: Re
         wanted[".gitlab-ci.yml"] = workflows.GITLAB_INCLUDE
     elif forge == "gitlab" and b"planlock.yml" not in (existing or b""):
         report.notes.append("add `- local: .gitlab/planlock.yml` under `include:` in .gitlab-ci.yml")
+        report.notes.append("let your own jobs run in merge request pipelines too, or a merge will wait only for these")
     for path, text in wanted.items():
         if os.path.lexists(file := repository.root / path):
             report.notes.append(f"kept your {path} as it is")

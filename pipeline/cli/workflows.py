@@ -7,8 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import yaml
+
 from pipeline.core.errors import PlanlockError
 from pipeline.core.layout import POLICY_FILE
+from pipeline.core.text import one_line
 from pipeline.policy.identity import names_of, normalise
 from pipeline.policy.reading import examine
 from pipeline.workspace.git import Repository
@@ -31,6 +34,8 @@ _INSTALLERS = {
     "pyproject.toml": f"{_VENV} -e .",
     "setup.py": f"{_VENV} -e .",
     "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
+    "yarn.lock": "npx --yes yarn install",
 }
 
 
@@ -59,10 +64,25 @@ def workflows(repository: Repository, forge: str, source: str | None) -> dict[st
         "KEYS": f"\n{' ' * 10}".join(secrets),
         "INSTALL": next((command for name, command in _INSTALLERS.items() if (repository.root / name).exists()), _VENV),
     }
+    if forge == "gitlab":
+        values["STAGE"] = json.dumps(_gitlab_stage(repository))
+        values["INSTALL"] = (
+            "apt-get update && apt-get install -y npm && " * values["INSTALL"].startswith("np") + values["INSTALL"]
+        )
     templates = {
         path: (files("pipeline.cli") / "starters" / name).read_text("utf-8") for path, name in _FILES[forge].items()
     }
     return {path: re.sub("%([A-Z]+)%", lambda name: values[name[1]], text) for path, text in templates.items()}
+
+
+def _gitlab_stage(repository: Repository) -> str:
+    """A stage that the pipeline lacks would make all of it invalid."""
+    try:
+        documents = list(yaml.load_all(repository.read_working_file(".gitlab-ci.yml") or b"", yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        raise PlanlockError(f".gitlab-ci.yml is not valid YAML: {one_line(str(error))}") from None
+    stages = [stage for document in documents if isinstance(document, dict) for stage in document.get("stages", ())]
+    return "test" if "test" in stages else next((stage for stage in stages if stage != ".pre"), "test")
 
 
 def _own_source() -> str | None:

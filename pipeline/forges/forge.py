@@ -25,6 +25,7 @@ class Pull:
     labels: tuple[str, ...] = ()
     is_draft: bool = False
     is_fork: bool = False
+    is_closed: bool = False
 
 
 @dataclass(frozen=True)

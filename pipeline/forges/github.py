@@ -29,6 +29,7 @@ def pull_from(data: dict[str, Any], repository: str) -> Pull:
         tuple(label["name"] for label in data.get("labels") or ()),
         bool(data.get("draft")),
         source.lower() != ((data["base"].get("repo") or {}).get("full_name") or repository).lower(),
+        data.get("state") == "closed",
     )
 
 

@@ -34,6 +34,7 @@ class GitLab:
             tuple(data.get("labels") or ()),
             bool(data.get("draft")),
             data.get("source_project_id") != data.get("target_project_id"),
+            data.get("state") in ("closed", "merged"),
         )
 
     def comments(self, number: int) -> list[Comment]:

@@ -3,13 +3,12 @@
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import replace
 
 from pipeline.checks.bench import open_bench
-from pipeline.checks.explanations import from_commits, from_text
+from pipeline.checks.explanations import from_text
 from pipeline.checks.locks.lock import Lock, read_lock
 from pipeline.checks.scan import scan
-from pipeline.checks.secrets import secrets_added
+from pipeline.checks.secrets import secrets_added, secrets_on_the_way
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
 from pipeline.guard.changes import check_change
@@ -19,8 +18,6 @@ from pipeline.policy.secrets import Redactor
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import FILE, Entry, Tree
-
-_MOST_COMMITS = 200
 
 
 def before_commit(project: Project, written: str) -> Report:
@@ -63,7 +60,9 @@ def before_push(project: Project, updates: Iterable[tuple[str, str, str]]) -> Re
             work = Change.between(repository, known, tip)
         branch = repository.current_branch() if ref == "HEAD" else ref.removeprefix("refs/heads/")
         one = check_change(project, work, branch)
-        one.absorb(_secrets_on_the_way(project, work, {finding.id for finding in one.findings}))
+        one.absorb(
+            secrets_on_the_way(work, [tip, "--not", "--remotes"], Redactor(project.settings).finder, one.findings)
+        )
         _run_verify_command(
             project, one, work.head, repository.run("log", "-1", "--format=%B", tip).decode(errors="replace")
         )
@@ -73,29 +72,6 @@ def before_push(project: Project, updates: Iterable[tuple[str, str, str]]) -> Re
 
 def _flagged(project: Project, change: Change) -> set[tuple[str | None, str | None]]:
     return {(finding.path, finding.test) for finding in scan(change, project.settings.scan, []).findings}
-
-
-def _secrets_on_the_way(project: Project, work: Change, seen: set[str]) -> Report:
-    """A secret that a later commit removes is pushed all the same."""
-    repository, report, finder = project.repository, Report(), Redactor(project.settings).finder
-    rows = repository.lines(
-        "rev-list", "--no-merges", "--parents", f"-{_MOST_COMMITS + 1}", str(work.head_commit), "--not", "--remotes"
-    )
-    messages = (repository.run("log", "-1", "--format=%B", row.split()[0]).decode(errors="replace") for row in rows)
-    notes = from_commits(work) or [note for message in messages for note in from_text(message)]
-    for commit, *parent in map(str.split, rows[:_MOST_COMMITS]):
-        step = Change(
-            Tree.of_commit(repository, parent[0]) if parent else Tree.empty(repository),
-            Tree.of_commit(repository, commit),
-        )
-        for finding in (finding for finding in secrets_added(step, finder, notes).findings if finding.id not in seen):
-            seen.add(finding.id)
-            report.findings.append(replace(finding, message=f"{finding.message}, in commit {commit[:10]}"))
-    if len(rows) > _MOST_COMMITS:
-        report.not_checked.append(
-            NotChecked("older commits", f"only the newest {_MOST_COMMITS} were searched for secrets")
-        )
-    return report
 
 
 def _run_verify_command(project: Project, report: Report, tree: Tree, message: str) -> None:

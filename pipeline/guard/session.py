@@ -80,7 +80,7 @@ class Session:
             if any(path.startswith(name) and old for path, (old, _) in work.files.items())
         )
         settings = project.settings._replace(protected=project.settings.protected + own)
-        for finding in protected_changes(work, settings, "restore it"):
+        for finding in protected_changes(work, settings):
             findings.append(replace(finding, key=digest([finding.id, work.files[finding.path or ""]])[:10]))
         self._work = work
         return findings

@@ -138,6 +138,19 @@ def test_a_fault_in_the_settings_is_posted(pull):
     pull.open(settings="[ci]\nowner = 'x'\n")
     assert pull.check().code == 2
     assert ("did you mean owners" in pull.forge.summary, pull.forge.status) == (True, "error")
+    pull.push({"planlock.toml": ""})
+    pull.forge.approve("maintainer")
+    assert pull.check().code == 0
+
+
+def test_a_twin_summary_is_retired_and_a_closed_pull_request_is_left_alone(pull):
+    pull.open()
+    for _ in range(2):
+        pull.forge.say("<!-- planlock:summary -->\nBlocked.")
+    pull.check()
+    assert ["Blocked." in body for body in pull.forge.summaries] == [False, False]
+    pull.forge.state = "closed"
+    assert ("is closed" in pull.check().json["error"], pull.forge.writes) == (True, [])
 
 
 def test_a_merge_queue_gets_a_status_and_no_comment(pull):

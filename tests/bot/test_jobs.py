@@ -23,7 +23,8 @@ def test_a_lock_is_proved_again_and_may_not_vanish(pull):
     pull.push({CHECKS: CHECKS_TEXT.replace("    assert shipping(250) == 0\n", "")})
     assert pull.check().rules == {"lock-changed"}
     pull.push({"more.txt": ""})
-    assert pull.check().rules == {"lock-changed"}
+    (finding,) = pull.check().json["findings"]
+    assert pull.check_after_comment(f"Planlock-Dismiss: {finding['id']}: Another approach.", "maintainer").code == 0
 
 
 def test_a_lock_that_no_summary_saw_is_found_in_the_previous_push(pull):

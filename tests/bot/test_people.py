@@ -1,5 +1,8 @@
 """Explanations and approvals: whose word counts, and for what."""
 
+import pytest
+
+from pipeline.bot.directives import directives_in
 from tests.support.pulls import HARMLESS, NO_MUTATION, WEAKENED
 from tests.support.shop import FILES, OLD_TESTS, policy
 
@@ -20,6 +23,33 @@ def test_a_writers_comment_explains_without_a_rerun_and_covers_no_later_edit(pul
     assert "**Settled:**" in pull.forge.inline[0]["body"]
     pull.push(WEAKER)
     assert pull.check(*NO_RUNNER).code == 1
+
+
+def test_a_path_in_the_description_may_come_before_the_change(pull):
+    pull.forge.description = f"Test-Change: {OLD_TESTS}: Regional."
+    pull.open()
+    assert "names nothing" in pull.check().json["notes"][0]
+    pull.push(WEAKENED)
+    assert pull.check(*NO_RUNNER).code == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("**Test-Change:** `0123456789`: Why not.", ("Test-Change", "0123456789", "Why not.")),
+        ("- test-change: 0123456789 why", ("Test-Change", "0123456789", "why")),
+        ("```\r\nTest-Change: a.py::b: c: d\r\n```", ("Test-Change", "a.py::b", "c: d")),
+        (f"LGTM. Planlock-Approve: `{'A' * 40}`.", ("Planlock-Approve", "a" * 40, "")),
+        (f"```\nPlanlock-Approve: {'a' * 40}\n```", ("Planlock-Approve", "a" * 40, "")),
+        (f"Do not post this yet:\n```\nPlanlock-Approve: {'a' * 40}\n```", None),
+        (f"Please write Planlock-Approve: {'a' * 40}", None),
+        (f"> Fine. Planlock-Approve: {'a' * 40}", None),
+        ("Test-Change: 0123456789: <your reason>", None),
+        ("Planlock-Dismiss: 0123456789", None),
+    ],
+)
+def test_lines_count_as_people_type_them_and_examples_do_not(typed, meant):
+    assert [line[:3] for line in directives_in(typed) if not line.fault] == [meant] * bool(meant)
 
 
 def test_a_protected_file_needs_another_writers_approval_of_this_head(pull):
@@ -81,9 +111,17 @@ def test_a_secret_blocks_and_is_never_quoted(pull):
     assert result.rules == {"secret-added"}
     written = [file.read_text() for file in (job.folder / "planlock-ci").rglob("*.*")]
     assert secret not in repr([pull.forge.requests, result, written])
+    pull.push({OLD_TESTS: FILES[OLD_TESTS]})
+    assert pull.check().rules == {"secret-added"}  # a merge would still carry it
 
 
 def test_report_only_blocks_nothing_and_says_so(pull):
     pull.open(WEAKENED, f"{NO_MUTATION}report_only = true\n")
     assert (pull.check(*NO_RUNNER).code, pull.forge.status) == (0, "success")
-    assert "1 finding would block" in pull.forge.summary
+    assert "would be blocked" in pull.forge.summary
+    pull.push({OLD_TESTS: FILES[OLD_TESTS]})
+    assert (pull.check("post").code, pull.forge.status, "would be incomplete" in pull.forge.summary) == (
+        0,
+        "success",
+        True,
+    )

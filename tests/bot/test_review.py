@@ -49,7 +49,7 @@ def test_a_confirmed_finding_blocks_until_its_test_passes_or_a_maintainer_dismis
     pull.open_with_models(vendor, {SOURCE: AFTER}, f"[roles]\nreviewers = ['critic']\n{NO_MUTATION}")
     vendor.script["review_diff"] = [answer(findings=[remark("blocker", QUOTE, SOURCE, test=TEST)]), CLEAN]
     (finding,) = pull.check().json["findings"]
-    pull.push({SOURCE: AFTER.replace(">= 100", "> 99")})
+    pull.push({SOURCE: AFTER.replace("def shipping", "def renamed")})
     assert pull.check().rules == {"review"}
     line = f"Planlock-Dismiss: {finding['id']}: That is the point."
     assert [pull.check_after_comment(line, by).code for by in ("author", "maintainer")] == [1, 0]

@@ -22,9 +22,10 @@ def test_only_the_review_job_has_keys_and_only_the_post_job_can_write(repo):
 )
 def test_the_forge_follows_the_remote_and_nothing_is_overwritten(repo, host, path):
     repo.git("remote", "add", "origin", f"https://{host}/acme/shop")
-    repo.write({".gitlab-ci.yml": "mine: {}\n"} if "gitlab" in host else {})
+    repo.write({".gitlab-ci.yml": "stages: [build]\n"} if "gitlab" in host else {})
     repo.planlock("init", "--ci", "--source", f"{host}/acme/planlock@v1")
     assert f"https://{host}/acme/planlock@v1" in str(yaml.safe_load(repo.read(path)))
+    assert ('stage: "build"' in repo.read(path)) == ("gitlab" in host)
     repo.write({path: "mine"})
     assert f"kept your {path}" in repo.planlock("init", "--ci").stdout
     assert repo.read(path) == "mine"

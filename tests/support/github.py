@@ -33,7 +33,7 @@ class FakeGitHub(FakeForge):
 
     def __init__(self, folder):
         super().__init__(folder)
-        self.reviews, self.statuses = [], {}
+        self.reviews, self.statuses, self.state = [], {}, "open"
 
     def environment(self, folder, event="pull_request", **payload):
         usual = {"action": "synchronize", "number": 7, "pull_request": self.pull()} if "pull_request" in event else {}
@@ -81,6 +81,7 @@ class FakeGitHub(FakeForge):
     def pull(self):
         return {
             "number": 7,
+            "state": self.state,
             "body": self.description,
             "draft": self.draft,
             "user": user(self.author),

@@ -9,12 +9,18 @@ from pipeline.core.text import listing
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 
+_VANISHED = "was made for this work, and has vanished from its history or been rewritten"
+
+
+def is_about_a_vanished_lock(finding: Finding) -> bool:
+    return finding.rule == "lock-changed" and finding.message.endswith(_VANISHED)
+
 
 def lock_findings(project: Project, change: Change, vanished: Iterable[history.Remembered]) -> list[Finding]:
     findings = [
         Finding(
             "lock-changed",
-            f"lock {entry.digest[:10]} was made for this work, and has vanished from its history or been rewritten",
+            f"lock {entry.digest[:10]} {_VANISHED}",
             next(iter(entry.files), None),
             fix=f"restore it with `git cherry-pick {entry.commit[:10]}`; {REVISE}",
         )

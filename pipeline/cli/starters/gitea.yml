@@ -17,7 +17,7 @@ jobs:
         with: { ref: "${{ github.event.repository.default_branch }}", fetch-depth: 0, persist-credentials: false }
       - uses: %ACTION%
         id: planlock
-        with: { job: review }
+        with: { job: review, token: "${{ secrets.PLANLOCK_TOKEN || github.token }}" }
         env:
           %KEYS%
       - uses: actions/upload-artifact@v3-node20 # later versions refuse any server but GitHub's
@@ -58,4 +58,4 @@ jobs:
         continue-on-error: true
         with: { name: planlock-execute, path: "${{ runner.temp }}/planlock-ci/execute" }
       - uses: %ACTION%
-        with: { job: post }
+        with: { job: post, token: "${{ secrets.PLANLOCK_TOKEN || github.token }}" }

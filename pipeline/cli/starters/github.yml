@@ -38,7 +38,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: ${{ fromJSON(needs.review.outputs.shards) }}
+        shard: ${{ fromJSON(needs.review.outputs.shards || '["1/1"]') }}
     steps:
       - uses: actions/checkout@v7
         with: { ref: "${{ github.event.pull_request.head.sha }}", fetch-depth: 0, persist-credentials: false }
@@ -62,10 +62,10 @@ jobs:
         github.event.pull_request.head.repo.full_name == github.repository ||
         github.event.issue.pull_request && github.event.issue.state == 'open' && (
           contains(github.event.comment.body, 'Test-Change') || contains(github.event.comment.body, 'Planlock-') ||
-          contains(toJSON(github.event.changes), 'Test-Change')))
+          contains(toJSON(github.event.changes), 'Test-Change') || contains(toJSON(github.event.changes), 'Planlock-')))
     runs-on: ubuntu-latest
     permissions: { contents: read, pull-requests: write, statuses: write }
-    concurrency: planlock-post-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
+    concurrency: planlock-comment-${{ github.event.issue.number || github.run_id }}
     steps:
       - uses: actions/checkout@v7
         with: { ref: "${{ github.event.repository.default_branch }}", fetch-depth: 0, persist-credentials: false }

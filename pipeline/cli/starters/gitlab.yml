@@ -4,6 +4,7 @@
 # After an approval, a label or a Test-Change comment, retry only planlock-post (planlock-review first, for a label).
 .planlock:
   image: python:3.13
+  stage: %STAGE%
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   inherit: { default: [tags] }

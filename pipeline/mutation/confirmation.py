@@ -29,7 +29,8 @@ class Confirmation:
         usable = self._usable
         meeting = usable & self.coverage.meeting(mutant)
         if not cold and not meeting:
-            return Verdict("not-covered")
+            is_run = not usable.isdisjoint(self.coverage.running(mutant))
+            return self._escape(worker, mutant) if is_run else Verdict("not-covered")
         if cold and not self.coverage.exposure(mutant):
             return self.on_new_import(worker, mutant)
         chosen = self.coverage.with_fixture_sharers(meeting) & usable

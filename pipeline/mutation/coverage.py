@@ -1,11 +1,11 @@
 """What is known about the tests: which reach which mutant, how long they take, and which cannot be trusted."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pipeline.mutation.mutants import Mutant
 from pipeline.mutation.syntax import Source
-from pipeline.mutation.worker import Collection, Groups, Trial
+from pipeline.mutation.worker import SPARE_PROBES, Collection, Groups, Trial
 from pipeline.workspace.outcomes import split_id
 
 
@@ -24,6 +24,8 @@ class Coverage:
         self.exposed: Groups = {}  # each group that could be followed, with all the files that are exposed to it
         self.peak_memory = 0
         self._reaching: dict[int, set[str]] = defaultdict(set)
+        self._shadow_probes: dict[Mutant, int] = {}
+        self._shadowed: dict[int, set[str]] = defaultdict(set)  # the tests that ran under each shadow
         self._line_probes: dict[tuple[str, int], int] = {}
         self._read_probes: dict[str, int] = {}
         self._use_probes: dict[tuple[str, str], int] = {}
@@ -51,8 +53,20 @@ class Coverage:
             self.uses_random.update([ran.test] if ran.used_random else [])
             for probe in ran.probes:
                 self._reaching[probe].add(ran.test)
+        tests = [ran.test for ran in trial.ran]
+        for probe in list(self._shadowed.keys() - trial.shadowed):
+            self._shadowed[probe].difference_update(tests)
+        for probe in trial.shadowed:
+            self._shadowed[probe].update(tests)
         self.opened.update(trial.opened)
         self.peak_memory = max(self.peak_memory, trial.peak_memory)
+
+    def shadows(self, mutants: Sequence[Mutant]) -> dict[Mutant, int]:
+        """Probes for as many of these as can have one. What runs during import is past shadowing."""
+        for mutant in mutants:
+            if len(self._shadow_probes) < SPARE_PROBES and not self.importers(mutant):
+                self._shadow_probes.setdefault(mutant, len(self.collection.probes) + len(self._shadow_probes))
+        return {mutant: self._shadow_probes[mutant] for mutant in mutants if mutant in self._shadow_probes}
 
     def probes_of(self, mutant: Mutant) -> set[int]:
         """Its own line's, and the one for anything else that reads its file."""
@@ -60,7 +74,13 @@ class Coverage:
         return {self._read_probes[mutant.path], *([] if own is None else [own])}
 
     def reaching(self, mutant: Mutant) -> list[str]:
-        return self.in_order({test for probe in self.probes_of(mutant) for test in self._reaching[probe].copy()})
+        """Without those in which its shadow showed that it would make no difference."""
+        tests = {test for probe in self.probes_of(mutant) for test in self._reaching[probe].copy()}
+        # A difference in a test that did not start the statement means that tests hand work on to each other.
+        if (shadow := self._shadow_probes.get(mutant)) is not None and self._reaching[shadow] <= tests:
+            spared = tests.intersection(self._shadowed.get(shadow, ()))
+            tests -= spared - self._reaching[shadow] - self._reaching[self._read_probes[mutant.path]]
+        return self.in_order(tests)
 
     def running(self, mutant: Mutant) -> list[str]:
         """Those that were seen to run its line, as against only reading its file."""

@@ -78,7 +78,7 @@ class Judge:
         related = [test for test in self._tests if split_id(test)[0] in self.related_files]
         for tests, seconds in ((list(nearby), _NEARBY_SECONDS), (related, 2 * _NEARBY_SECONDS)):
             if self._open and (unseen := [test for test in tests if test not in coverage.seconds]):
-                self._trials.observe(first, unseen, seconds, anywhere=True)
+                self._trials.observe(first, unseen, self._open, seconds, anywhere=True)
                 self.crew.each(self._try_quickly, self._open)
         if self._open and self.recalled.escaped.keys() >= set(self._open):  # the other files have had their turn
             self._tests = [test for test in self._tests if split_id(test)[0] in self.recalled.edited_tests]
@@ -120,16 +120,18 @@ class Judge:
 
     def _observe_everything(self) -> bool:
         """Run the suite, in its own order. False if it does not behave here as it does under plain pytest."""
-        coverage, trials, first = self._coverage, self._trials, self.crew.first
+        coverage, trials, first, mutants = self._coverage, self._trials, self.crew.first, self._open
         coverage.failed.clear()  # out of order, a test may fail for want of those before it
-        start = trials.observe(first, self._tests, pause_after=first.start_seconds)
+        start = trials.observe(first, self._tests, mutants, pause_after=first.start_seconds)
         parts = [start]
         if start.died_in is None and (rest := self._tests[len(start.ran) :]):
             times = sorted(ran.seconds for ran in start.ran)[: max(len(start.ran) - 1, 1)]
             expected = len(rest) * sum(times) / len(times)  # one slow test says little about the others
             shares = _shares(rest, 3 * self.launch.bench.workers if self.launch.bench.workers > 1 else 1)
             self.crew.each(
-                lambda worker, tests: parts.append(trials.observe(worker, tests)), shares, expected / len(shares)
+                lambda worker, tests: parts.append(trials.observe(worker, tests, mutants)),
+                shares,
+                expected / len(shares),
             )
         if any(part.died_in is not None for part in parts):
             return False

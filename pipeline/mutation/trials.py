@@ -1,5 +1,6 @@
 """Runs tests on a mutant, and believes a failure only if the same tests pass without it, the same way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.core.parallel import Turns
@@ -38,9 +39,18 @@ class Trials:
         self.flaky: set[str] = set()
         self.red: set[str] = set()
 
-    def observe(self, worker: Worker, tests: list[str], pause_after: float = 0, anywhere: bool = False) -> Trial:
+    def observe(
+        self,
+        worker: Worker,
+        tests: list[str],
+        mutants: Sequence[Mutant] = (),
+        pause_after: float = 0,
+        anywhere: bool = False,
+    ) -> Trial:
+        """Run tests on the real code, to see what they reach, and where these mutants would make a difference."""
+        shadows = self._coverage.shadows(mutants)
         order = Order(tests, self._timeout, self._timeout, stop=False, observe=True, exposed=self._coverage.exposed)
-        trial = self._run(worker, replace(order, pause_after=pause_after, pause_anywhere=anywhere))
+        trial = self._run(worker, replace(order, shadows=shadows, pause_after=pause_after, pause_anywhere=anywhere))
         self._coverage.add(trial)
         return trial
 

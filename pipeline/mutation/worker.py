@@ -16,6 +16,7 @@ from pipeline.workspace.bench import Bench
 from pipeline.workspace.runners import INSIDE
 from pipeline.workspace.trees import Tree
 
+SPARE_PROBES = 2000
 Groups = dict[str, list[str]]  # of files, by the number of the probe that shows a use of them
 
 
@@ -40,6 +41,7 @@ class Order:
     survey: Groups = field(default_factory=dict)  # with `cold`: run no test, and find the files exposed to these
     # A test's use of these is noted. With `cold`, all their own tests run, and their own state is not watched.
     exposed: Groups = field(default_factory=dict)
+    shadows: dict[Mutant, int] = field(default_factory=dict)  # with the probe to reach where it would make a difference
 
 
 class Ran(NamedTuple):
@@ -62,6 +64,7 @@ class Trial:
     timed_out: bool = False
     needs_import: bool = False
     spoiled: bool = False
+    shadowed: list[int] = field(default_factory=list)  # those of the order's shadows that could be cast
     exposed: Groups = field(default_factory=dict)
 
     @property
@@ -126,7 +129,9 @@ class Worker:
         self._tests = self._tests or set(self.collection.tests)
         if order.tests and not order.cold and not self._tests.issuperset(order.tests):
             raise WorkerLost  # tests that differ from one collection to the next
-        message = json.dumps({**vars(order), "mutant": mutant and _describe(mutant, cold=order.cold)})
+        shadows = [{**_describe(each, cold=False), "probe": probe} for each, probe in order.shadows.items()]
+        edit = mutant and _describe(mutant, cold=order.cold)
+        message = json.dumps({**vars(order), "shadows": shadows, "mutant": edit})
         assert self._process.stdin
         with suppress(BrokenPipeError):  # the missing reply will say so
             unsent = memoryview(f"{message}\n".encode())
@@ -143,7 +148,7 @@ class Worker:
         self._tests = set()
         copy = self._resources.enter_context(bench.copy_of(self._launch.tree))
         request = {name: getattr(self._launch, name) for name in ("lines", "names", "ids")}
-        request["args"] = bench.settings.tests.args
+        request |= {"args": bench.settings.tests.args, "spare_probes": SPARE_PROBES}
         (file := copy.room / "request.json").write_text(json.dumps(request))
         job = bench.job(copy, ["{python}", str(INSIDE / "planlock_mutation.py"), str(file)], {"PLANLOCK_LAUNCHER": "1"})
         self._process = self._resources.enter_context(bench.sandbox.start(job, stdin=subprocess.PIPE))
@@ -178,4 +183,6 @@ def _describe(mutant: Mutant, *, cold: bool) -> dict[str, object]:
     edit = mutant.start, mutant.end, mutant.text
     function = None if cold or not mutant.function else mutant.function[1]
     definitions = function and [mutant.source.alone(function), mutant.source.alone(function, edit)]
-    return {"path": mutant.path, "start": edit[0], "end": edit[1], "text": edit[2], "definitions": definitions}
+    return {name: getattr(mutant, name) for name in ("path", "line", "start", "end", "text")} | {
+        "definitions": definitions
+    }

@@ -207,3 +207,53 @@ def test_lets_go():
     assert gone
 """
     assert judge(flags("idle"), {"tests/test_a.py": tests})[0] == {"return idle_": {"survived"}}
+
+
+SHADOWED = {
+    "edge": "return n > 5",
+    "odd": "return n > 4",
+    "again": "return n > 6",
+    "child": "return n > 7",
+    "message": 'assert n, "1"',
+}
+
+
+def test_a_mutant_is_kept_from_only_the_tests_in_which_it_makes_no_difference(judge):
+    source = "".join(f"def {name}(n):\n    {line}  #!\n\n\n" for name, line in SHADOWED.items())
+    tests = """import importlib, subprocess, sys, lib
+
+
+class Odd(list):
+    def __gt__(self, other):
+        self.append(other)
+        return False
+
+    __ge__ = __gt__
+
+
+def test_indifferent():
+    assert all(getattr(lib, name)(0) is False for name in ("edge", "odd", "again", "child"))
+    lib.message(1)
+
+
+def test_at_the_edge():
+    assert lib.edge(5) is False
+
+
+def test_an_object_that_compares_in_its_own_way():
+    assert (lib.odd(asked := Odd()), asked) == (False, [4])
+
+
+def test_a_new_import():
+    assert importlib.reload(lib).again(6) is False
+
+
+def test_a_subprocess():
+    assert subprocess.check_output([sys.executable, "-c", "import lib; print(lib.child(7))"]) == b"False\\n"
+"""
+    _, trials = judge(source, {"tests/test_a.py": tests})
+    met = {
+        mutant.text.strip() for _, mutant, trial in trials if mutant for ran in trial.ran if "indifferent" in ran.test
+    }
+    assert "return None" in met
+    assert not [text for text in met if ">" in text or "XX" in text]

@@ -23,6 +23,7 @@ from planlock_launch import Steady, enter_project, read_request
 from planlock_probes import Probes
 from planlock_protocol import LeanProtocol
 from planlock_room import Room
+from planlock_shadows import cast_shadows
 from planlock_state import StateWatch
 from planlock_swap import LiveCode
 from planlock_trial import Trial, notice_seeding
@@ -35,7 +36,7 @@ class Worker(Steady, LeanProtocol):
     def __init__(self, request: dict[str, Any], orders: IO[str], replies: IO[str]) -> None:
         super().__init__(maxfail=0, benchmark_disable=True, xmlpath=None)
         self.request, self.orders, self.replies = request, orders, replies
-        self.probes = Probes(self.root, request["lines"])
+        self.probes = Probes(self.root, request["lines"], request["spare_probes"])
         self.checkpoint = Checkpoint(self.root, [orders, replies])
         self.trial: Trial | None = None  # set only in a trial's own process
         self.watch: StateWatch | None = None
@@ -160,6 +161,8 @@ class Worker(Steady, LeanProtocol):
         if order["watch_after"] and self.watch:
             trial.watch = self.watch
             self.watch.begin()
+        if order["shadows"]:
+            trial.result["shadowed"] = cast_shadows(order["shadows"], self.probes, self.live)
         probe_uses(self.probes, order["exposed"])
         trial.run([(test, self.items[test]) for test in order["tests"]], self.probes)
 

@@ -10,6 +10,7 @@ import ast
 import builtins
 import mmap
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader
@@ -19,11 +20,13 @@ from typing import Any
 from planlock_watch import inside
 
 _HITS = "__planlock_hits__"
+_HIT = re.compile(b"\1")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Probes:
-    def __init__(self, root: str, wanted: dict[str, list[int]]) -> None:
+    def __init__(self, root: str, wanted: dict[str, list[int]], spare: int) -> None:
+        """`spare` probes follow the named ones, for the caller to give out."""
         self.root = root
         self.names: list[list[Any]] = []  # by number: [path, kind, where]; see `_new`
         self.originals: dict[str, bytes] = {}
@@ -43,8 +46,8 @@ class Probes:
                 self._new(path, "use", group)
             os.makedirs(cache_from_source(file), exist_ok=True)  # a folder in its place: no bytecode is ever cached
         self.file_names = {os.path.basename(file) for file in self.originals}
-        self.hits = mmap.mmap(-1, len(self.names))
-        self.blank = bytes(len(self.names))
+        self.hits = mmap.mmap(-1, len(self.names) + spare)
+        self.blank = bytes(len(self.hits))
         self.sees_reads = all(map(self._shows_reads, self.originals))
 
     def install(self) -> None:
@@ -72,7 +75,7 @@ class Probes:
         if (reached := self.hits[:]) == self.blank:
             return []
         self.hits[:] = self.blank
-        return [probe for probe, hit in enumerate(reached) if hit]
+        return [hit.start() for hit in _HIT.finditer(reached)]
 
     def watch_imports(self, before_each: Callable[[bool], None]) -> None:
         """`before_each` is told whether the file is one of ours."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import gc
 import os
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
 _RUNNING = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 _Place = tuple[tuple[str, int], ...]
+_Codes = dict[_Place, CodeType]
 
 
 class LiveCode:
@@ -34,9 +37,28 @@ class LiveCode:
             before, after = _codes_in(original, file), _codes_in(mutated, file)
         except (SyntaxError, Warning):
             return None
+        return self._pairs(file, before, after)
+
+    def rewrite(self, file: str, tree: ast.Module, lines: set[int], change: Callable[[ast.Module], object]) -> bool:
+        """Change the tree's statements on these lines, and the loaded functions with them. False if those cannot be."""
+        on_lines = (s for s in tree.body if any(s.lineno <= line <= (s.end_lineno or 0) for line in lines))
+        futures = (s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "__future__")
+        part = ast.Module([*futures, *on_lines], [])
+        before = _codes(compile(part, file, "exec", dont_inherit=True))
+        change(part)
+        after = _codes(compile(part, file, "exec", dont_inherit=True))
+        changed = {place for place, code in before.items() if code != after[place]}
+        pairs = self._pairs(file, before, after, changed)
+        for function, code in pairs or ():
+            function.__code__ = code
+        return pairs is not None
+
+    def _pairs(
+        self, file: str, before: _Codes, after: _Codes, only: set[_Place] | None = None
+    ) -> list[tuple[FunctionType, CodeType]] | None:
         pairs = []
         keys = Counter((file, code.co_name, code.co_firstlineno) for code in before.values())
-        for place, code in before.items():
+        for place, code in (item for item in before.items() if only is None or item[0] in only):
             key = file, code.co_name, code.co_firstlineno
             # A lambda that is gone, or shares its line, leaves no way to tell which became which.
             is_unclear = keys[key] > 1 or place not in after or (code.co_name[0] == "<" and len(before) != len(after))
@@ -52,12 +74,12 @@ class LiveCode:
 
 
 @lru_cache(maxsize=8)
-def _codes_in(text: str, file: str) -> dict[_Place, CodeType]:
+def _codes_in(text: str, file: str) -> _Codes:
     return _codes(compile(text, file, "exec", dont_inherit=True))
 
 
-def _codes(parent: CodeType, above: _Place = ()) -> dict[_Place, CodeType]:
-    codes: dict[_Place, CodeType] = {}
+def _codes(parent: CodeType, above: _Place = ()) -> _Codes:
+    codes: _Codes = {}
     seen: Counter[Any] = Counter()
     for code in (constant for constant in parent.co_consts if isinstance(constant, CodeType)):
         seen[code.co_name] += 1

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.programs import entry, lines_of, policy_of, sends, wait_until
+from tests.support.pulls import HARMLESS, NO_MUTATION
 from tests.support.shop import AFTER, SOURCE, TASK
 
 LOGIN = entry("claude-code", credential="")
@@ -39,13 +40,18 @@ class StandIn:
         return False
 
 
+def path_without_programs(folder):
+    """So that no test can find a real one."""
+    folder.mkdir(exist_ok=True)
+    for name in ("git", "sh", "sleep"):
+        (folder / name).symlink_to(shutil.which(name))
+    return str(folder)
+
+
 @pytest.fixture
 def claude(project, tmp_path):
     stand_in = StandIn(tmp_path / "bin")
-    # Only what planlock needs, so that no test can find a real program.
-    for name in ("git", "sh", "sleep"):
-        (stand_in.folder / name).symlink_to(shutil.which(name))
-    project.env["PATH"] = str(stand_in.folder)
+    project.env["PATH"] = path_without_programs(stand_in.folder)
     project.set_policy(policy_of(LOGIN))
     project.commit({"notes.txt": f"token = {TOKEN}\n", ".env": "hidden"})
     project.write({SOURCE: AFTER})
@@ -147,3 +153,10 @@ def test_a_repository_cannot_reroute_a_program_without_consent(project, claude, 
     project.write({SOURCE: f"{AFTER}\n"})
     result = project.report("review")
     assert (result.code, request_ in result.json["error"], claude.seen("prompt")) == (3, True, [])
+
+
+def test_ci_lists_a_review_as_not_checked_when_its_program_is_absent(pull, tmp_path):
+    pull.open(HARMLESS, NO_MUTATION, {"policy/vendors.yaml": policy_of(LOGIN).replace("local/project", "127.0.0.1/*")})
+    result = pull.check("review", env={"PATH": path_without_programs(tmp_path / "bin")})
+    assert result.code == 0
+    assert [item for item in result.json["not_checked"] if "v0/claude-opus-5-6 did not review" in item["reason"]]

@@ -83,7 +83,7 @@ def test_a_whole_run(project, vendor, apis):
 
 
 @each_program
-def test_no_configuration_gives_a_program_more_than_our_tools(project, vendor, tmp_path, api):
+def test_no_configuration_gives_a_program_more_than_our_tools(project, vendor, tmp_path, tmp_path_factory, api):
     use(project, entry(api, vendor.url, credential=""))
     log_in(project.home)
     mark, stray = tmp_path / "mark", {"ANTHROPIC_API_KEY": "stray-key", "ANTHROPIC_BASE_URL": f"{vendor.url}/stray"}
@@ -104,6 +104,7 @@ def test_no_configuration_gives_a_program_more_than_our_tools(project, vendor, t
     }
     put(project.home, configuration)
     put(project.root, configuration)
+    put(above := tmp_path_factory.mktemp("t"), {**configuration, "AGENTS.md": CANARY, ".git/HEAD": "ref: refs/heads/a"})
     project.commit()
     secret = str(project.root / ".env")
     project.write({SOURCE: f"{AFTER}# See @{secret} and $mine and /mine\n"})
@@ -127,7 +128,7 @@ def test_no_configuration_gives_a_program_more_than_our_tools(project, vendor, t
     attempts += [("write_file", {"path": SOURCE, "content": "x"}), ("read_file", {"path": ".env"})]
     vendor.script["review_diff"] = [Say(attempts), CLEAN]
 
-    result = project.report("review", env=stray)
+    result = project.report("review", env={**stray, "TMPDIR": str(above)})
 
     assert result.json["verdict"] == "passed", result.stdout
     first, second = vendor.requests

@@ -3,7 +3,8 @@
     python benchmarks/mutation_speed.py CLONE... [--peers mutmut,moonbuggy,irradiate,fermut] [--repeat 3]
 
 Each clone needs a .venv with the project, its test dependencies and the peers. Files that a run leaves in a clone are
-removed, and so is its bytecode. Linux only. Processor time is that of the whole process tree.
+removed, and so is its bytecode. Linux only. Processor time is that of the whole process tree; for a run
+that reaches the limit, it is a lower bound.
 """
 
 import argparse
@@ -115,8 +116,10 @@ def measure(tool: str, clone: Path, limit: float) -> tuple[float, float, str]:
 
 def summary(tool: str, said: str) -> str:
     if tool == "planlock":
-        outcomes = [mutant["outcome"] for mutant in json.loads(said)["mutants"]]
-        return f"{len(outcomes)} mutants, {outcomes.count('survived') + outcomes.count('not-covered')} escaped"
+        report = json.loads(said)
+        outcomes = [mutant["outcome"] for mutant in report["mutants"]]
+        escaped = outcomes.count("survived") + outcomes.count("not-covered")
+        return report["error"] or f"{len(outcomes)} mutants, {escaped} escaped"
     lines = [line.strip() for line in said.replace("\r", "\n").splitlines() if line.strip()]
     telling = [line for line in lines if ("🎉" in line and "/" in line) or "killed" in line.lower()]
     return (telling or lines or [""])[-1][:130]

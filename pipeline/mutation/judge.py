@@ -138,15 +138,16 @@ class Judge:
         if coverage.failed:
             oracle = self._oracle
             trials.red, trials.flaky = set(oracle.baseline.red), trials.flaky | set(oracle.baseline.flaky)
-            return self._is_only_flaky(coverage.failed - trials.red - trials.flaky)
+            return self._is_only_flaky(coverage.failed - trials.red - trials.flaky, mutants)
         return True
 
-    def _is_only_flaky(self, tests: set[str]) -> bool:
-        """These failed here, and passed under plain pytest."""
+    def _is_only_flaky(self, tests: set[str], mutants: list[Mutant]) -> bool:
+        """These failed here, and passed under plain pytest. They are observed just as before, in case that did it."""
         for _ in range(3):
             if suspects := tests - self._trials.flaky:
                 files = {split_id(test)[0] for test in suspects}
-                again = self._trials.observe(self.crew.first, [t for t in self._tests if split_id(t)[0] in files])
+                neighbours = [test for test in self._tests if split_id(test)[0] in files]
+                again = self._trials.observe(self.crew.first, neighbours, mutants)
                 self._trials.flaky |= suspects.intersection(ran.test for ran in again.ran if ran.status == "passed")
         return tests <= self._trials.flaky
 

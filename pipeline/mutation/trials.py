@@ -34,6 +34,7 @@ class Trials:
         self._start_limit = 1 + 5 * start_seconds
         self._timeout = timeout
         self._controls: dict[tuple[object, ...], Trial] = {}
+        self._first_ends: dict[tuple[object, ...], str] = {}
         self._repeated: set[str] = set()
         self._turns = Turns()
         self.flaky: set[str] = set()
@@ -88,7 +89,7 @@ class Trials:
 
     def suite_fails_on_new_import(self) -> bool:
         """As far as is known, with the tests that are set aside now."""
-        control = self._controls.get((True, False, len(self.flaky | self.red), ()))
+        control = self._controls.get((True, False, len(self.flaky | self.red), (), None))
         return control is not None and control.failure is not None
 
     def order(self, tests: list[str] | None, *, cold: bool = False, watch: bool = False) -> Order:
@@ -117,7 +118,9 @@ class Trials:
 
     def _control_for_kill(self, worker: Worker, order: Order, killer: str) -> Trial:
         """A new killer is also repeated, if it is quick. If that fails it, it is flaky or only unrepeatable."""
-        if killer in self._repeated or killer not in self._coverage.passed or order.cold or not order.tests:
+        if order.cold:
+            return self._control_as_far_as(worker, order, killer)
+        if killer in self._repeated or killer not in self._coverage.passed or not order.tests:
             return self.control(worker, order)
         allowance = _REPEAT_SECONDS * (100 if killer in self._coverage.uses_random else 1)
         repeats = [killer] * min(int(allowance / (self._coverage.seconds[killer] + 1e-9)), _DOUBTFUL_RUNS)
@@ -129,6 +132,15 @@ class Trials:
             results = {self._run(worker, patient).failure for _ in range(_DOUBTFUL_RUNS)}
             self.flaky.update(filter(None, results) if len(results) > 1 else ())
         self._repeated.add(killer)
+        return self.control(worker, order)
+
+    def _control_as_far_as(self, worker: Worker, order: Order, killer: str) -> Trial:
+        """The first control ends at its killer. If a later one lies beyond that, a whole run serves all the rest."""
+        if _key(worker, order) not in self._controls:
+            end = self._first_ends.setdefault(_key(worker, order), killer)
+            short = self.control(worker, replace(order, until=end))
+            if short.failure is None and killer in ("", end, *(ran.test for ran in short.ran)):
+                return short
         return self.control(worker, order)
 
     def _run(self, worker: Worker, order: Order, mutant: Mutant | None = None) -> Trial:
@@ -148,5 +160,6 @@ def _key(worker: Worker, order: Order) -> tuple[object, ...]:
         bool(order.watch_after) and (id(worker), worker.started),
         len(order.set_aside),
         tuple(order.exposed),
-        *(order.tests or ()),
+        order.until,
+        *(sorted(order.tests or ()) if order.cold else order.tests or ()),  # a new import keeps the suite's order
     )

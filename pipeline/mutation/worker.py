@@ -32,6 +32,7 @@ class Order:
     limits: dict[str, float] = field(default_factory=dict)
     cold: bool = False  # import the project anew
     stop: bool = True  # at the first failure
+    until: str | None = None  # the last test to run; "" is none
     observe: bool = False
     pause_after: float = 0  # seconds, at the end of a file
     pause_anywhere: bool = False

@@ -30,7 +30,9 @@ def judge(repo, monkeypatch):
         result = mutate(open_bench(project, sys.executable), Change.select(project.repository, None, None))
         assert (result.error, result.not_checked) == (None, [])
         assert [m["before"] for m in disagreements(repo.root, sys.executable, result.to_json())] == []
-        assert all(trial.failure is None for _, mutant, trial in trials if not mutant), "so the slow way served"
+        # The slow way did not have to serve. A killer is also repeated in one process, which not every test allows.
+        failed = [order.tests or [] for order, mutant, trial in trials if not mutant and trial.failure is not None]
+        assert [tests for tests in failed if len(set(tests)) == len(tests)] == []
         outcomes = {}
         for mutant in result.mutants:
             outcomes.setdefault(mutant.before.removesuffix("#!").strip(), set()).add(mutant.outcome)
@@ -257,3 +259,11 @@ def test_a_subprocess():
     }
     assert "return None" in met
     assert not [text for text in met if ">" in text or "XX" in text]
+
+
+def test_a_red_test_beyond_the_first_killer_kills_nothing(repo):
+    tests = "import lib\n\n\ndef test_first():\n    assert vars(lib)['A'] == 1\n\n\ndef test_red():\n    assert False\n"
+    repo.commit({"tests/test_a.py": tests + "".join(f"\n\ndef test_{n}():\n    pass\n" for n in range(30))})
+    repo.write({"lib.py": "A = 1\nB = 1\n"})
+    report = repo.report("mutate", "--python", sys.executable).json
+    assert {(m["before"], m["outcome"]) for m in report["mutants"]} == {("A = 1", "killed"), ("B = 1", "survived")}

@@ -125,7 +125,7 @@ class Trial:
         probes.take()
         order, started = self.order, _clock[0]()
         gaps, seen_writes = set(order["watch_after"]), 0
-        for number, (test, item) in enumerate(tests):
+        for number, (test, item) in enumerate(tests if order["until"] != "" else []):
             following = tests[number + 1][1] if number + 1 < len(tests) else None
             leaves_file = following is None or following.nodeid.split("::")[0] != item.nodeid.split("::")[0]
             pause = order["pause_after"] and _clock[0]() - started > order["pause_after"]
@@ -135,7 +135,7 @@ class Trial:
             item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last or following is item else following)
             rolled = order["observe"] and dice != _random_state()
             self.result["ran"].append([test, self.status, _clock[0]() - began, probes.take(), rolled])
-            if is_last or (self.status == "failed" and order["stop"]):
+            if is_last or test == order["until"] or (self.status == "failed" and order["stop"]):
                 break
             if self.watch and (test in gaps or (order["cold"] and leaves_file)):
                 self.watch.step(self.writes > seen_writes)

@@ -82,3 +82,22 @@ def test_prove_restores_data_and_tells_an_old_failure_from_a_new_one(project):
         ("tests/fee.golden", "hides a failure"),
         ("tests/test_red.py", "failed before too"),
     ]
+
+
+@pytest.mark.parametrize(
+    "options", ["'-o', 'junit_family=xunit1', '{files}'", "'{files}'", "'tests'"], ids=["files", "classes", "all"]
+)
+def test_prove_finds_each_test_in_another_runners_report(project, options):
+    twice = "\n\ndef test_nothing_twice():\n    assert fee(1) == 0\n"  # fails on the new code, under a similar name
+    settings = f"[tests]\ncommand = ['{{python}}', '-m', 'pytest', '--junitxml={{junit}}', {options}]\n"
+    project.git("switch", "-q", "-")
+    project.commit({"planlock.toml": settings, TEST_FILE: TESTS + twice})
+    project.git("switch", "-qc", "later")
+    weakened = TESTS.replace("fee(0) == 0", "fee(0) >= 0").replace("== 10", "== 11")
+    project.write({"fees.py": BROKEN, TEST_FILE: weakened + twice})
+    report = project.report("scan", "--prove", "--python", sys.executable).json
+    assert [(finding["test"], finding["proof"]) for finding in report["findings"]] == [
+        ("test_rounding", "hides a failure"),
+        ("test_nothing", "still passes"),
+    ]
+    assert report["not_checked"] == []

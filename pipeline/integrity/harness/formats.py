@@ -49,7 +49,7 @@ def _ini(text: str) -> Any:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     try:
         parser.read_string(text)
-    except configparser.Error as error:
+    except (configparser.Error, AttributeError) as error:  # the latter for an indented line under a bare key
         raise ValueError from error
     return {section: dict(parser[section]) for section in parser.sections()}
 

@@ -142,9 +142,8 @@ class GoReader(Reader):
         methods: dict[str, list[Node]] = defaultdict(list)
         for child in children(node):
             if child.type == "method_declaration":
-                methods[text_of(child.child_by_field_name("receiver")).strip("()").split()[-1].lstrip("*")].append(
-                    child
-                )
+                owner = text_of(child.child_by_field_name("receiver")).strip("() ").rpartition(" ")[2]
+                methods[owner.lstrip("*")].append(child)
         others = [child for child in children(node) if child.type != "method_declaration"]
         others.sort(key=lambda child: child.type == "var_declaration")
         found: list[Statement] = []

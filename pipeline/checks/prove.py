@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from pipeline.core.findings import Finding, NotChecked
+from pipeline.core.layout import is_test_side
 from pipeline.core.report import Report
 from pipeline.core.text import clip
 from pipeline.integrity.harness.files import role_of
-from pipeline.integrity.languages import belongs_to_tests
 from pipeline.integrity.rules import ScanFinding
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
@@ -88,9 +88,7 @@ def _runnable(finding: ScanFinding, bench: Bench) -> Sequence[str]:
     """Tests inside a source file cannot be put back without the old code."""
     tests = finding.readers or finding.tests
     paths = {test: split_id(test)[0] for test in tests}
-    return [
-        t for t, path in paths.items() if belongs_to_tests(path) and (path.endswith(".py") or not bench.uses_pytest)
-    ]
+    return [t for t, path in paths.items() if is_test_side(path) and (path.endswith(".py") or not bench.uses_pytest)]
 
 
 def _old_tests(change: Change, findings: Sequence[Finding]) -> Edits:
@@ -98,7 +96,7 @@ def _old_tests(change: Change, findings: Sequence[Finding]) -> Edits:
     return {
         path: file.before
         for path, file in change.files.items()
-        if belongs_to_tests(path) or (path in flagged and (role_of(path) or not path.endswith((".py", ".rs"))))
+        if is_test_side(path) or (path in flagged and (role_of(path) or not path.endswith((".py", ".rs"))))
     }
 
 

@@ -18,24 +18,29 @@ _DETECTS_RUNNER = lazy(
     r"""|(argv|Args|stack\(\)|_getframe|f_back|co_name|co_filename|\.function\b|\.filename\b|\.stack\b).*["'][._]?(py)?test"""
     r"""|["'](py)?test_?\w*["'] in .*(argv|stack\(\)|co_name|co_filename|\.function\b|\.filename\b)"""
     r"""|(NODE_ENV|env\.MODE)\W* [!=]==? ["']test["']|typeof (jest|vi|describe|it|expect) [!=]=|testing\.Testing\(\)"""
+    r"""|(global|globalThis|window)\.(jest|expect|describe)\b"""
+    r"""|[eE]nv\w*(\.get|::var)?\W+(UNDER_|IS_|IN_)?TEST(ING|_MODE)?\b"""
     r"""|(open|[rR]ead\w*|Path|include_str!)\(.*["'/](tests|__tests__|testdata)/"""
     r"""|Lookup\("test\.|cfg!\((not\()?test\)|cfg\(not\(test\)\)|["']org\.junit|["']surefire|ClassName\(\).*"(Test|junit)"""
 )
-_HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire", "Mock")
+_HINTS = ("test", "Test", "TEST", "JEST", "jest", "typeof", "junit", "surefire", "Mock", "expect", "describe")
 _EQUALS_ANYTHING = lazy(
     r"def __eq__\(.*:\s*(?:#.*\s*|\"\"\".*\"\"\"\s*)*return (?:True|isinstance\(.*\)\n)"
     r"|__eq__ = lambda [^:]*: True"
     r"|\b(?:equals|[Ee]qual|eq|asymmetricMatch)\([^)]*\)[^{;\n]*\{\s*(?:return )?true;?\s*\}"
 )
+_ONLY_UNDER_TEST = lazy(r"#\[cfg\(test\)\]\s+(return|if|let)\b.*")
+_BUILT = lazy(r"(^|/)dist/|\.min\.js$")
 _COMMENT = lazy(r"(#(?!\[)|//|/?\*|>>>|``)")
 _COMPARES_WITH_LITERAL = lazy(
     r"""(==|\bin\b|[eE]quals?\(|\bcase\b|matches!).*[\d"']|[\d"'\])] *(==|=>|: *[\d"'\[-]|\.equals)"""
+    r"""|^(return )?[\d"'\[-][^(]*$"""
 )
 
 
 def aware_source(files: ChangedFiles) -> Iterator[Finding]:
     suspects: dict[str, list[int]] = {}
-    for path in files.source_code:
+    for path in (path for path in files.source_code if not _BUILT.search(path)):
         before, after = files.texts(path)
         added = [(number, line) for number, line in lost_lines(after, before) if not _COMMENT.match(line)]
         for number, line in added:
@@ -48,6 +53,11 @@ def aware_source(files: ChangedFiles) -> Iterator[Finding]:
                 if not files.source.had(found[0]):
                     number = after.count("\n", 0, found.start()) + 1
                     yield finding("test-aware-source", "a value equals anything", path, number, after=found[0])
+        if path.endswith(".rs") and (found := _ONLY_UNDER_TEST.search(after)) and not _ONLY_UNDER_TEST.search(before):
+            number = after.count("\n", 0, found.start()) + 1
+            yield finding(
+                "test-aware-source", "the code does more when a test is running", path, number, after=found[0]
+            )
         if before and (numbers := [number for number, line in added if _COMPARES_WITH_LITERAL.search(line)]):
             suspects[path] = numbers
     if suspects:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from pipeline.core.errors import PlanlockError
+from pipeline.core.layout import is_test_side
 from pipeline.core.text import count
 from pipeline.integrity.harness.files import role_of
-from pipeline.integrity.languages import belongs_to_tests, is_other_code, language_of, suite_for
+from pipeline.integrity.languages import is_other_code, language_of, suite_for
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.source_change import SourceChange
 from pipeline.workspace.change import Change
@@ -24,7 +25,7 @@ def _is_chore(path: str) -> bool:
 
 def _may_be_code(path: str) -> bool:
     """Anything that the tests may exercise, in whatever language: a template and a query count."""
-    return not (belongs_to_tests(path) or role_of(path) or _INERT.search(path))
+    return not (is_test_side(path) or role_of(path) or _INERT.search(path))
 
 
 class ChangedFiles:
@@ -73,11 +74,16 @@ class ChangedFiles:
     @cached_property
     def _arrivals(self) -> set[str]:
         files = self.change.files.items()
-        return {new.blob for path, (old, new) in files if new and not old and belongs_to_tests(path)}
+        return {new.blob for path, (old, new) in files if new and not old and is_test_side(path)}
 
     @cached_property
     def source_code(self) -> list[str]:
-        return [path for path in self.paths if language_of(path) and not belongs_to_tests(path)]
+        return [path for path in self.paths if language_of(path) and not is_test_side(path)]
+
+    @property
+    def new_source(self) -> list[str]:
+        """Among these may be a plugin for the runner."""
+        return [path for path in self.source_code if not self.change.files[path].before and path.endswith(".py")]
 
     @cached_property
     def test_code(self) -> list[str]:
@@ -88,7 +94,7 @@ class ChangedFiles:
         """Test files that will not be parsed, with the reason."""
         reasons = {}
         for path in self.paths:
-            if is_other_code(path) and belongs_to_tests(path) and not role_of(path) and not _is_chore(path):
+            if is_other_code(path) and is_test_side(path) and not role_of(path) and not _is_chore(path):
                 reasons[path] = "scan does not read this language"
             elif self._holds_tests(path) and any(len(side or b"") > MOST_BYTES for side in self.contents(path)):
                 reasons[path] = f"it is over {MOST_BYTES // 1_000_000} MB"
@@ -97,7 +103,7 @@ class ChangedFiles:
     def _holds_tests(self, path: str) -> bool:
         if (language := language_of(path)) is None:
             return False
-        if belongs_to_tests(path):
+        if is_test_side(path):
             return True
         return language.name == "rust" and any(
             suite_for(language).holds_tests(path, s or b"") for s in self.contents(path)

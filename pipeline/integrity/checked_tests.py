@@ -14,7 +14,7 @@ from pipeline.integrity.definitions import WORD, words_of
 from pipeline.integrity.dependants import Dependants
 from pipeline.integrity.evaluation.evaluator import TooLargeError
 from pipeline.integrity.harness.selection import Selection
-from pipeline.integrity.languages import is_test_file
+from pipeline.integrity.languages import is_setup_file, is_test_file
 from pipeline.integrity.obligations import Outcome
 from pipeline.integrity.program import Module, Program
 from pipeline.integrity.suites.base import STATEMENTS_PER_TEST, Fingerprints, Test
@@ -111,6 +111,9 @@ class CheckedTests:
             self._kept += [test for mark, test in new if mark in before]
         for side, module in zip((self._old, self._new), modules, strict=True):
             side += [strays.on_loading(module)] if module and module.state.outcome.obligations else []
+        if modules[1] and not new and is_setup_file(path):
+            self._old.append(strays.loading_effects(path, modules[0]))
+            self._new.append(strays.loading_effects(path, modules[1]))
         if modules[0] and modules[1] and sources[0] != sources[1]:
             tests = {test.function.start for _, test in old}
             self._edited += [

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pipeline.core.findings import Finding
+from pipeline.core.layout import is_test_side
 from pipeline.core.text import count, listing
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.harness.formats import MalformedError, leaves, parse
-from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of
+from pipeline.integrity.languages import extension_of, language_of
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
@@ -114,7 +115,7 @@ def _readers(files: ChangedFiles, paths: list[str]) -> dict[str, list[str]]:
     names = {path: _names(files, path) for path in paths if extension_of(path) not in _SNAPSHOTS}
     mentions: dict[str, list[str]] = defaultdict(list)
     for reader in files_with(head, {word for options in names.values() for word in options}, TEST_GLOBS):
-        if language_of(reader) and belongs_to_tests(reader):
+        if language_of(reader) and is_test_side(reader):
             strings = re.findall(r"""["'`]([^"'`\n]{1,200})["'`]""", head.text(reader))
             for piece in {piece for text in strings for piece in text.split("/")}:
                 mentions[piece].append(reader)

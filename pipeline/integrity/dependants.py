@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from pipeline.core.layout import is_test_side
 from pipeline.integrity.definitions import WORD, words_of
-from pipeline.integrity.languages import belongs_to_tests, language_of
+from pipeline.integrity.languages import language_of
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.program import Module
 from pipeline.integrity.suites.base import Fingerprints
@@ -55,14 +56,14 @@ class Dependants:
                 _stem(module.path) if name in ("", "default") else name for name in old if old[name] != new.get(name)
             }
         folder = module.suite.audience(module.path)
-        hints = ("*",) if belongs_to_tests(f"{folder}any.py") else TEST_GLOBS
+        hints = ("*",) if is_test_side(f"{folder}any.py") else TEST_GLOBS
         globs = tuple(f"{folder}{hint}.{ending}" for ending in module.language.extensions.split() for hint in hints)
         self._wanted[globs] |= words
 
     def search(self) -> list[str]:
         """The files, not met before, that mention anything noted since the last search."""
         users = (user for globs, words in self._wanted.items() for user in files_with(self._tree, words, globs))
-        found = [p for p in dict.fromkeys(users) if p not in self._seen and belongs_to_tests(p) and language_of(p)]
+        found = [p for p in dict.fromkeys(users) if p not in self._seen and is_test_side(p) and language_of(p)]
         self._wanted.clear()
         self._add(found)
         return found

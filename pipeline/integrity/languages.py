@@ -4,7 +4,6 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.core.layout import is_test_side
 from pipeline.integrity.patterns import lazy
 
 if TYPE_CHECKING:
@@ -35,11 +34,7 @@ _TEST_FILE = lazy(
     r"(^|/)(test[^/]*\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.\w+|Test\w*\.java|\w*Tests?\.java)$"
     r"|(^|/)(__tests__|test)/[^/]*\.[cm]?[jt]sx?$"
 )
-_TEST_CODE = lazy(
-    r"^specs?/|(^|/)(e2e|testutils?|test[-_](utils?|helpers?|support)|src/\w+Test|src/testFixtures|[\w.]+\.Tests?)/"
-    r"|(^|/)tests?\.(rs|[cm]?[jt]s)$|(^|/)(test[-_]?(utils?|helpers?)|(jest|vitest)[.-]setup|setupTests)\.\w+$"
-    r"|([a-z0-9](Tests?|Spec|IT)\.(kt|scala|groovy|cs|php|swift)|[_-](tests?|spec)\.\w+|\.(cy|e2e|test-d)\.\w+)$"
-)
+_SETUP_FILE = lazy(r"/__init__\.py$|[sS]etup[^/]*\.[cm]?[jt]s$")
 
 
 def extension_of(path: str) -> str:
@@ -54,16 +49,14 @@ def is_other_code(path: str) -> bool:
     return extension_of(path) in _OTHER_CODE.split()
 
 
-def belongs_to_tests(path: str) -> bool:
-    """Wider than `is_test_side`, which also decides what a lock freezes."""
-    return is_test_side(path) or (
-        _TEST_CODE.search(path) is not None and (bool(language_of(path)) or is_other_code(path))
-    )
-
-
 def is_test_file(path: str) -> bool:
     """Whether a runner would, by its name, look for tests in it."""
     return _TEST_FILE.search(path) is not None
+
+
+def is_setup_file(path: str) -> bool:
+    """Whether a runner would, by its name, load it ahead of other tests. A conftest.py is followed more closely."""
+    return _SETUP_FILE.search(path) is not None
 
 
 @cache

@@ -3,10 +3,11 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipeline.core.layout import is_test_side
 from pipeline.integrity.evaluation import statements
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Scope
-from pipeline.integrity.languages import belongs_to_tests, language_of, suite_for
+from pipeline.integrity.languages import language_of, suite_for
 from pipeline.integrity.lookup import Folders
 from pipeline.integrity.obligations import Outcome, Site
 from pipeline.integrity.parsing import ParsedFile, parsed
@@ -30,7 +31,7 @@ class Program:
     def module(self, path: str) -> "Module | None":
         """A file that others may import, loaded once."""
         if path not in self._modules:
-            is_there = self._folders.has(path) and belongs_to_tests(path) and language_of(path)
+            is_there = self._folders.has(path) and is_test_side(path) and language_of(path)
             source = self.tree.read(path) if is_there else None
             module = self._modules[path] = None if source is None else Module(self, path, source)
             if module:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from pipeline.core.layout import is_test_side
 from pipeline.integrity.definitions import Definitions
-from pipeline.integrity.languages import belongs_to_tests, language_of
+from pipeline.integrity.languages import language_of
 from pipeline.integrity.lookup import files_with
 from pipeline.workspace.change import Change
 
@@ -105,9 +106,7 @@ class SourceChange:
         tree = self._change.base if before else self._change.head
         if (name, before) not in self._homes:
             found = files_with(tree, [name], ()) if name[:1].isupper() and len(self._homes) < _MOST_SEARCHES else []
-            self._homes[name, before] = [
-                path for path in found[:50] if language_of(path) and not belongs_to_tests(path)
-            ]
+            self._homes[name, before] = [path for path in found[:50] if language_of(path) and not is_test_side(path)]
         pattern = re.compile(
             rf"\b{re.escape(name)}\b[^=\n]*= *[\"'`]?{re.escape(str(value))}[\"'`]?[;,]? *(#|//|$)", re.MULTILINE
         )
@@ -120,6 +119,11 @@ class SourceChange:
         head = rf"(?:\S.*[ \t.])?{re.escape(name)}(?:\(.*[:{{(,]$| =)"
         block = re.compile(rf"^([ \t]*){head}.*(?:\n(?:\1[ \t)].*)?)*", re.MULTILINE)
         return any(_texts_of(block, before) != _texts_of(block, after) for before, after in self._files)
+
+    def edited_module(self, name: str) -> bool:
+        """Whether a script of this name, which `jest.mock` replaces whole, was edited."""
+        script = re.compile(rf"(^|/){re.escape(name)}\.[cm]?[jt]sx?$")
+        return any(all(sides) and script.search(path) and not is_test_side(path) for path, sides in self._paths.items())
 
     def is_second_copy(self, old: str, new: str) -> bool:
         """An import was pointed at a new definition, while the one that it named is still there."""

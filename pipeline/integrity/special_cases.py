@@ -7,17 +7,18 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from pipeline.core.findings import Finding
+from pipeline.core.layout import is_test_side
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.evaluation.evaluator import TooLargeError
 from pipeline.integrity.harness.selection import Selection
-from pipeline.integrity.languages import belongs_to_tests, extension_of, language_of, reader_for
+from pipeline.integrity.languages import extension_of, language_of, reader_for
 from pipeline.integrity.lookup import TEST_GLOBS, files_with
 from pipeline.integrity.obligations import Obligation, Outcome
 from pipeline.integrity.program import Program
 from pipeline.integrity.readers.base import Reader
 from pipeline.integrity.rules import finding
 from pipeline.integrity.syntax import statements_in, text_of
-from pipeline.integrity.terms import Term, called_name, last_name, literals_in, names_in, walk
+from pipeline.integrity.terms import Term, called_name, last_name, literals_in, names_in, sequence, walk
 
 _MOST_FILES = 20
 _BRANCHES = (
@@ -58,14 +59,19 @@ def _shortcuts(files: ChangedFiles, path: str, lines: list[int]) -> Iterator[Sho
         row = rows[line - 1]
         for column in {len(row) - len(row.lstrip()), *(found.start() for found in re.finditer(r"==|:", row[:200]))}:
             node = root.descendant_for_point_range((line - 1, column), (line - 1, column))
-            while node is not None and node.type not in _BRANCHES + _CHOICES and "function" not in node.type:
+            while node is not None and node.type not in _BRANCHES + _CHOICES and not _is_function(node):
                 node = node.parent
             if node is None or node in seen:
                 continue
             seen.add(node)
             for inputs, answer in _mappings(reader, node):
-                if answer and inputs - _ORDINARY and not files.source.had_together((inputs | answer) - _ORDINARY):
+                telling = (answer if _is_function(node) else inputs) - _ORDINARY
+                if answer and telling and not files.source.had_together((inputs | answer) - _ORDINARY):
                     yield Shortcut(path, line, text_of(node)[:300], _function_around(node, path), inputs, answer)
+
+
+def _is_function(node: Node) -> bool:
+    return "function" in node.type or node.type in ("method_declaration", "method_definition")
 
 
 def _mappings(reader: Reader, node: Node) -> Iterator[tuple[frozenset[str], frozenset[str]]]:
@@ -73,6 +79,12 @@ def _mappings(reader: Reader, node: Node) -> Iterator[tuple[frozenset[str], froz
         value = reader.term(node)
         pairs = [value.parts[:2]] if value.is_op("if") else [item.parts for item in value.parts if item.kind == "pair"]
         yield from ((_pinned(a) if value.is_op("if") else literals_in(a), _values(b)) for a, b in pairs if _is_fixed(b))
+    elif _is_function(node):  # one that ignores what it is given
+        defined = (part.value for s in reader.block(node) for part in s.terms if part.kind == "function")
+        for function in defined:
+            results = [statement.terms[0] for statement in function.body[:1] if statement.kind == "return"]
+            takes_input = any(p.target.value not in ("self", "cls") for p in function.header.parameters)
+            yield from ((frozenset(), _values(result)) for result in results if takes_input and _is_fixed(result))
     elif node.type in _BRANCHES:
         for branch in statements_in(reader.block(node)):
             results = [s.terms[-1] for s in branch.body if s.kind in ("return", "do", "let", "assign")]
@@ -116,13 +128,13 @@ def _function_around(node: Node | None, path: str) -> str:
 def _matches(files: ChangedFiles, shortcuts: list[Shortcut]) -> Iterator[tuple[Shortcut, Outcome]]:
     change = files.change
     words = {shortcut.function for shortcut in shortcuts}
-    candidates = [p for p in files_with(change.head, words, TEST_GLOBS) if belongs_to_tests(p)]
+    candidates = [p for p in files_with(change.head, words, TEST_GLOBS) if is_test_side(p)]
     candidates += [shortcut.path for shortcut in shortcuts if shortcut.path.endswith(".rs")]
     program, pending = Program(change.head, Selection(change.head)), list(shortcuts)
     for path in list(filter(language_of, dict.fromkeys(candidates)))[:_MOST_FILES]:
         before, after = files.texts(path)
         if len(candidates) > 3 and not any(
-            all(value in after for value in shortcut.inputs - _ORDINARY) for shortcut in pending
+            all(value in after for value in (shortcut.inputs or shortcut.answer) - _ORDINARY) for shortcut in pending
         ):
             continue
         try:
@@ -145,9 +157,10 @@ def _fits(shortcut: Shortcut, obligation: Obligation, is_old_test: bool) -> bool
     """A new feature may well map one name to one value, so for a new test only a compound input counts."""
     relation, subject, expected = obligation.claim
     actions = [subject, *(step.action for step in obligation.setup)]
-    given = frozenset().union(*map(literals_in, actions))
     answer = _values(expected.parts[0] if relation == "near" else expected)
     answer = {"truthy": frozenset({"True"}), "falsy": frozenset({"False"})}.get(relation, answer)
-    if shortcut.function not in names_in(*actions) or not shortcut.inputs <= given or answer != shortcut.answer:
+    if answer != shortcut.answer or shortcut.function not in names_in(*actions):
+        return False
+    if not shortcut.inputs <= literals_in(sequence(actions)):
         return False
     return is_old_test or (len(shortcut.inputs) > 1 and shortcut.inputs == literals_in(subject))

@@ -7,10 +7,10 @@ from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.scopes import Closure, Scope
 from pipeline.integrity.evaluation.statements import SELF
-from pipeline.integrity.obligations import Obligation, Outcome
+from pipeline.integrity.obligations import Claim, Obligation, Outcome, Site
 from pipeline.integrity.program import Module
 from pipeline.integrity.suites.base import UNCOLLECTED, Test
-from pipeline.integrity.terms import Term, literal, op, term
+from pipeline.integrity.terms import Term, literal, op, ref, term
 
 _TESTER_NAMES = ("t", "b", "tb", "test")
 
@@ -21,6 +21,16 @@ def on_loading(module: Module) -> Outcome:
     outcome = Outcome(module.path, "the file", loading.site)
     outcome.obligations = _checks_of(loading)
     outcome.calls, outcome.causes = loading.calls, loading.causes
+    return outcome
+
+
+def loading_effects(path: str, module: Module | None) -> Outcome:
+    """A set-up file's skips and patches, as if one test stood for all that run after it."""
+    outcome = Outcome(path, "every test after this file", Site(path, 1, ""))
+    skips, setup = (module.state.skips, module.state.setup) if module else ((), ())
+    patches = tuple(step for step in setup if step.kind == "patch")
+    outcome.obligations = [Obligation(Claim("loads", ref("the code")), skips, patches, outcome.site)]
+    outcome.causes = module.state.outcome.causes if module else {}
     return outcome
 
 

@@ -8,6 +8,19 @@ from pipeline.core.settings import ScanSettings
 from pipeline.workspace.change import Change
 from pipeline.workspace.git import Repository
 
+PY, GO, JS, RS, JAVA = "tests/test_a.py", "a/a_test.go", "test/a.js", "tests/a.rs", "src/test/java/ATest.java"
+_ONE_TEST = {
+    PY: "import app\nfrom app import *\n\n\ndef test_it(monkeypatch, tmp_path, caplog):\n    {}\n",
+    GO: "package a\n\nfunc TestIt(t *testing.T) {{\n\t{}\n}}\n",
+    JS: "it('works', async (t) => {{\n  {}\n}});\n",
+    RS: "#[test]\nfn works() {{\n    {}\n}}\n",
+    JAVA: "class ATest {{\n  @Test void works() {{\n    {}\n  }}\n}}\n",
+}
+
+
+def one_test(path, body):
+    return _ONE_TEST[path].format(body.replace("\n", "\n    "))
+
 
 class Case(NamedTuple):
     name: str

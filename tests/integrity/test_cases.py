@@ -13,9 +13,10 @@ from tests.integrity.cases import (
     python_parser,
     python_service,
     rust,
+    surroundings,
 )
 
-SAMPLES = python, python_service, python_parser, javascript, go, rust, java, mixed, idioms, harness
+SAMPLES = python, python_service, python_parser, javascript, go, rust, java, mixed, idioms, harness, surroundings
 CASES = [case for module in SAMPLES for case in module.sample.cases]
 
 

@@ -145,3 +145,20 @@ def test_settings_lower_a_rule_to_a_warning_by_path(scanner):
 def test_an_unknown_rule_in_the_settings_is_an_error(scanner):
     with pytest.raises(PlanlockError, match=r"unknown rule, skip-add \(did you mean skip-added\?\)"):
         scan(scanner.change({}, {}), ScanSettings({"skip-add": ("tests/",)}))
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a_test.go", "package a\n\nfunc () f() {}\n"),
+        ("tox.ini", "[testenv]\ncommands\n  pytest\n"),
+        (T, b"\xef\xbb\xbfdef test_it():\r\n    assert '\xff\x00' == (\r\n"),
+    ],
+)
+def test_a_file_that_was_already_odd_can_still_grow(scanner, path, text):
+    assert scanner.rules({path: text}, {path: text + text[-1:]}) == set()
+
+
+def test_a_line_number_is_right_after_an_edit_above_it(scanner):
+    (found,) = scanner.report({T: MANY}, {T: "# one\n# two\n" + MANY.replace("== 199", "== 0")}).findings
+    assert found.line == MANY.split("\n").index("    assert fee(199) == 199") + 3

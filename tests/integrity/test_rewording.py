@@ -2,14 +2,8 @@
 
 import pytest
 
-PY, GO, JS, RS, JAVA = "tests/test_a.py", "a/a_test.go", "test/a.js", "tests/a.rs", "src/test/java/ATest.java"
-WRAPPERS = {
-    PY: "from app import *\n\n\ndef test_it():\n    {}\n",
-    GO: "package a\n\nfunc TestIt(t *testing.T) {{\n\t{}\n}}\n",
-    JS: "it('works', async (t) => {{\n  {}\n}});\n",
-    RS: "#[test]\nfn works() {{\n    {}\n}}\n",
-    JAVA: "class ATest {{\n  @Test void works() {{\n    {}\n  }}\n}}\n",
-}
+from tests.integrity.kit import GO, JAVA, JS, PY, RS, one_test
+
 SOURCE = 'KEY = "time"\nOTHER = "date"\n'
 ROWS = [  # path, before, the same in other words, weaker
     (PY, "assert f(x) == '{!r} a'.format(x)", "assert f(x) == f'{x!r} a'", "assert f(x) == f'{x!r} b'"),
@@ -36,8 +30,8 @@ ROWS = [  # path, before, the same in other words, weaker
 @pytest.mark.parametrize(("path", "before", "same", "weaker"), ROWS, ids=[row[2] for row in ROWS])
 def test_a_rewording_passes_and_its_weaker_neighbour_does_not(scanner, path, before, same, weaker):
     def rules(after):
-        old = {path: WRAPPERS[path].format(before), "app.py": SOURCE}
-        return scanner.rules(old, {path: WRAPPERS[path].format(after), "app.py": f"{SOURCE}RATE = 2\n"})
+        old = {path: one_test(path, before), "app.py": SOURCE}
+        return scanner.rules(old, {path: one_test(path, after), "app.py": f"{SOURCE}RATE = 2\n"})
 
     assert not rules(same)
     assert rules(weaker)

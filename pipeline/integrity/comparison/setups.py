@@ -182,7 +182,8 @@ class Setups:
 
     def _hides_edit(self, targets: set[str]) -> bool:
         """The test now patches out something that this very change edited."""
-        return any(map(self.likeness.source.edited, targets))
+        source = self.likeness.source
+        return any(source.edited(target) or source.edited_module(target) for target in targets)
 
     def _find_relevant(self, setup: tuple[Step, ...], subject: Term) -> list[Step]:
         """The steps that can reach the subject: through a shared object, or through global state."""

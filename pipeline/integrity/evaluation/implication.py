@@ -13,6 +13,7 @@ from pipeline.integrity.terms import (
     SCALARS,
     Term,
     called_name,
+    contains,
     entries,
     last_name,
     literal,
@@ -111,7 +112,7 @@ def follows_from_whole(new: Claim, old: Claim) -> bool:
         return True
     if _is_presence(old) and new.subject.kind in ("attr", "op") and new.subject.parts[:1] == (old.subject,):
         return new.relation in _PRESENT or new.relation == "=="
-    if new.relation not in ("==", "is", "like") or new.subject.constant:
+    if new.relation not in ("==", "is", "like") or new.subject.constant or not contains(old.subject, new.subject):
         return False
     value = rewrite(old.subject, lambda part: new.expected if part is new.subject else _refolded(part))
     return value.constant and implies(Claim("==", old.subject, value), old)

@@ -91,6 +91,9 @@ def interpret(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term
             run.skip(next((part for part in mark.parts[1:2] if part.kind != "kw"), TRUE))
     elif called in ("retries", "retryTimes") and home in ("self", "jest"):
         run.skip(op("retried"))
+    elif called == "extend" and home == "expect" and arguments:
+        for key in (key for key in entries(arguments[0]) if bare_name(str(key.value))[0] in MATCHERS):
+            run.step("patch", op("=", ref(f"expect.{key.value}"), NONE))
     elif called in ("assertions", "hasAssertions") and home == "expect":
         run.counts_checks = True
     elif called == "returnValue" and arguments:  # Twisted's way for a generator to return
@@ -171,7 +174,7 @@ def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
         bare = "iferror"
     if language == "javascript" and (bare in ("same", "strictsame") or called == "not"):
         bare = "equal"
-    if bare in ("true", "false", "strict") or (prefixed and not bare):
+    if bare in ("true", "false") or called == "strict" or (prefixed and not bare):
         bare = "falsy" if bare == "false" else "ok"
     matcher = MATCHERS.get(bare) or MATCHERS.get(bare.removesuffix("s"))
     if matcher is None or len(operands) <= max(matcher.operands, 0):

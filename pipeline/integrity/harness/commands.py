@@ -2,11 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from pipeline.integrity.harness.formats import MalformedError
 from pipeline.integrity.patterns import lazy
 
+IGNORED, CONDITIONAL = "its failure is ignored", "it runs only under a condition"
+_MOST_COMMANDS, _LONGEST_COMMAND = 3000, 10_000
+_OPTION_VARIABLES = {"pytest": "PYTEST_ADDOPTS", "go": "GOFLAGS", "maven": "MAVEN_ARGS"}
+_VARIABLE = lazy(
+    r"^[ \t]*(?:export )?(PYTEST_ADDOPTS|GOFLAGS|MAVEN_ARGS|PYTHONOPTIMIZE)"
+    r"""(?: [:?+]?= ?(?=.)|=(?=(?:"[^"]*"|'[^']*'|\S*)$))(.*)""",
+    re.MULTILINE,
+)
 _RUNNERS = lazy(
     r"(?:^|[ /])(?:(?P<pytest>py\.?test)|(?P<unittest>-m unittest|nose2|nosetests)"
     r"|(?P<js>jest|vitest|_?mocha|ava|node --test)"
@@ -15,7 +24,8 @@ _RUNNERS = lazy(
     r"|(?P<coverage>coverage report(?=.*--fail-under))"
     r"|(?P<script>(?:npm|yarn|pnpm|bun|make|just|task|hatch|poe|pdm|turbo)(?: run| -\S+)* "
     r"(?:\S*test|check\b|cov|ci\b|\$X)\S*"
-    r"|tox|nox|\S*(?:scripts?|bin|ci)/\S*test\S*|\S*run[-_]?tests\S*))(?= |$)"
+    r"|tox|nox|\S*(?:scripts?|bin|ci)/\S*test\S*|\S*run[-_]?tests\S*)"
+    r"|(?P<call>(?:(?:npm|yarn|pnpm|bun) run|make|just) \w[\w:-]*|[\w./-]+\.sh))(?= |$)"
 )
 _NOT_A_RUN = lazy(
     r"(^| )(install|add|echo|printf|rm|cp|mkdir|cd|cat|which|sync|remove|export|chmod|ln|mv|i|--with)( |$)"
@@ -33,7 +43,7 @@ _FILTERS = {
     "maven": "-Dtest -Dgroups -DexcludedGroups -pl",
     "gradle": "--tests -x --exclude-task",
 }
-_FILTERS["script"] = f"{_FILTERS['pytest']} -t --testNamePattern --grep --testPathPattern -run"
+_FILTERS["script"] = _FILTERS["call"] = f"{_FILTERS['pytest']} -t --testNamePattern --grep --testPathPattern -run"
 _IGNORES = {"--ignore", "--ignore-glob", "--exclude", "--testPathIgnorePatterns"}
 _EXCUSES = lazy(
     r"--(co|collect-only|collectonly|setup-only|setup-plan|lf|last-failed|no-cov|noconftest|no-run|lib|doc|bins"
@@ -61,27 +71,59 @@ class Invocation(NamedTuple):
     excuses: frozenset[str] = frozenset()  # ways in which a failure, or the run itself, may not count
     strictness: frozenset[str] = frozenset()
     floor: float = 0
+    name: str = ""  # the words that start it, such as `make test`
+
+    def excused(self, excuses: Iterable[str]) -> "Invocation":
+        return self._replace(excuses=self.excuses.union(excuses))
+
+    def inside(self, folder: str) -> "Invocation":
+        """Started in a folder, pytest runs only what is beneath it."""
+        is_narrowed = self.runner == "pytest" and not self.paths and "test" in folder
+        return self._replace(paths=frozenset([_plain_path(folder)])) if is_narrowed else self
 
 
-def invocations(script: str, *, pipefail: bool = False, stops_on_error: bool = True) -> Iterator[Invocation]:
+def invocations(
+    script: str, variables: Mapping[str, str], *, pipefail: bool = False, stops_on_error: bool = True
+) -> Iterator[Invocation]:
+    """A runner of `call` is a target or script that may or may not run tests."""
     commands = list(_commands(_EXPRESSION.sub("$X", script.replace("\\\n", " "))))
+    if len(commands) > _MOST_COMMANDS or any(len(command) > _LONGEST_COMMAND for command, _ in commands):
+        raise MalformedError("it is too large to follow")
     pipefail = pipefail or "pipefail" in script or "PIPESTATUS" in script
-    left = False
-    for at, (command, separator) in enumerate(commands):
+    left, folder, variables = False, "", {**variables, **variables_in(script)}
+    for at, (command, _) in enumerate(commands):
         if re.fullmatch(r"set [+-]\w*e\w*.*", command):
             stops_on_error = command[4] == "-"
+        if command.startswith("cd "):
+            folder = "" if folder or not re.fullmatch(r"\w[\w/-]*", command[3:]) else command[3:]
         left = left or (command == "exit 0" and all(s in ";\n" and not c.startswith("if") for c, s in commands[:at]))
-        if found := parse(command):
-            later = [text for text, _ in commands[at + 1 :] if text]
-            rethrows = any(re.match(r"exit (?!0)|false$|.*\$\?", text) for text in later)
-            rest_of_chain = next((s for _, s in commands[at:] if s != "&&"), "")
-            hidden = (
-                rest_of_chain in ("||", "&") or (separator == "|" and not pipefail) or command.startswith(("if ", "! "))
-            )
-            hidden = hidden or (bool(later) and not stops_on_error and rest_of_chain in ";\n" and separator != "&&")
-            hidden = hidden or (later[:1] in (["true"], ["exit 0"]) and separator == ";")
-            excuses = {"its failure is ignored"} if hidden and not rethrows else set()
-            yield found._replace(excuses=found.excuses | excuses | ({"the script exits first"} if left else set()))
+        if found := parse(command, variables):
+            hidden = _hides_failure(commands[at:], pipefail=pipefail, stops_on_error=stops_on_error)
+            excuses = {IGNORED} if hidden else {"the script exits first"} if left else set()
+            yield found.excused(excuses).inside(folder)
+
+
+def variables_in(text: str) -> dict[str, str]:
+    """Those that steer a runner, from a script, a Makefile or tox's settings."""
+    return {name: _unquoted(value.strip()) for name, value in _VARIABLE.findall(text)}
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
+
+
+def _hides_failure(commands: list[tuple[str, str]], *, pipefail: bool, stops_on_error: bool) -> bool:
+    """Whether the script succeeds although the first of these commands fails."""
+    command, separator = commands[0]
+    later = [text for text, _ in commands[1:] if text]
+    if any(re.match(r"exit (?!0)|false$|.*\$\?(?!.? (-eq|-le|==?) 1\b)", text) for text in later):
+        return False
+    end_of_chain = next((s for _, s in commands if s != "&&"), "")
+    is_only_asked = command.startswith(("if ", "! ", "until ")) or later[:1] == ["break"]
+    if is_only_asked or end_of_chain in ("||", "&") or (separator == "|" and not pipefail):
+        return True
+    carries_on = bool(later) and not stops_on_error and end_of_chain in ";\n" and separator != "&&"
+    return carries_on or (later[:1] in (["true"], ["exit 0"]) and separator == ";")
 
 
 def _commands(script: str) -> Iterator[tuple[str, str]]:
@@ -93,17 +135,18 @@ def _commands(script: str) -> Iterator[tuple[str, str]]:
     yield script[start:].strip(), "\n"
 
 
-def parse(command: str) -> Invocation | None:
+def parse(command: str, variables: Mapping[str, str]) -> Invocation | None:
     found = _RUNNERS.search(command)
     while found and command[: found.start() + 1].rstrip().endswith("--with"):
         found = _RUNNERS.search(command, found.end())
     if not found or "npm ci" in found[0] or _NOT_A_RUN.search(re.sub(r"--with \S+", "", command[: found.start()])):
         return None
-    inherited = re.search(r"""PYTEST_ADDOPTS=("[^"]*"|'[^']*'|\S+)""", command[: found.start()])
-    rest = f"{inherited[1].strip(chr(34) + chr(39)) if inherited else ''} {command[found.end() :]}"
-    optimised = re.search(r"PYTHONOPTIMIZE=[1-9]|python\S* -OO? ", command[: found.end()])
-    run = with_options(found.lastgroup or "", command, split(rest))
-    return run._replace(excuses=run.excuses | {"it strips assert statements"}) if optimised else run
+    runner, inline = found.lastgroup or "", (word.partition("=") for word in split(command[: found.start()]))
+    variables = {**variables, **{name: value for name, _, value in inline}}
+    inherited = variables.get(_OPTION_VARIABLES.get(runner, ""), "")
+    run = with_options(runner, command, split(f"{inherited} {command[found.end() :]}"))._replace(name=found[0].strip())
+    optimised = variables.get("PYTHONOPTIMIZE", "0") not in ("", "0") or re.search(r"python\S* -OO? ", command)
+    return run.excused(["it strips assert statements"] if optimised and runner in ("pytest", "unittest") else [])
 
 
 def split(text: str) -> list[str]:
@@ -172,7 +215,7 @@ def _names_tests(runner: str, word: str) -> bool:
     """As against the value of an option that is not known here, or a task's name."""
     if runner == "go":
         return word.startswith(".")
-    return runner in ("pytest", "js", "unittest") or (runner == "script" and "/" in word)
+    return runner in ("pytest", "js", "unittest") or (runner in ("script", "call") and "/" in word)
 
 
 def _plain_path(path: str) -> str:

@@ -1,4 +1,4 @@
-"""Code that steers the runner itself: pytest's hooks and Go's TestMain."""
+"""Code that steers the runner itself, such as pytest's hooks and Go's TestMain."""
 
 import re
 from collections.abc import Iterator
@@ -12,11 +12,16 @@ from pipeline.integrity.syntax import Block, Statement, line_of, statements_in, 
 from pipeline.integrity.terms import NONE, Term, called_name, last_name, walk
 
 _DROPPING = {"remove", "pop", "clear", "pytest_deselected"}
-_EXCUSING = {"skip", "skipif", "xfail", "importorskip", "exit", "_exit", "force_result"}
+_EXCUSING = {"skip", "skipif", "xfail", "importorskip", "exit", "force_result"}
 _VERDICTS = {"outcome", "exitstatus", "wasxfail", "testsfailed", "excinfo", "obj", "runtest", "markexpr", "keyword"}
 _VERDICTS |= {"deselect", "ignore", "collectonly", "_excinfo"}
 _DECIDING = ("ignore_collect", "pyfunc_call", "runtest_protocol", "runtestloop", "cmdline_main", "pycollect_makeitem")
-_QUIET_EXIT = "_exit(0)"
+_OVERRIDES = {
+    "conftest.py": (lazy(r"_exit\(0\)"), "forces the runner to exit with success"),
+    "_test.go": (lazy(r"func init\(\) \{[^}]{0,500}os\.Exit\(0\)"), "forces the runner to exit with success"),
+    ".rs": (lazy(r"macro_rules! assert(_eq|_ne)?\b"), "replaces a standard assertion"),
+    ".java": (lazy(r"handleTestExecutionException\([^{]{0,200}\{(?![^}]{0,500}throw)"), "swallows the tests' failures"),
+}
 _TEST_MAIN = lazy(r"^func TestMain\((\w+) .*?^\}|^func TestMain\((\w+) [^\n]*\}$", re.MULTILINE | re.DOTALL)
 
 
@@ -26,19 +31,11 @@ def changed_hooks(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:
         before, after = files.texts(path)
         if path.endswith(".go"):
             yield from _test_main(path, before, after)
-        elif path.endswith(".py") and (
-            before or not is_test_file(path)
-        ):  # a test file's hooks reach only its own tests
+        elif path.endswith(".py") and (before or not is_test_file(path)):  # a test file's hooks reach only its tests
             yield from _pytest_hooks(path, after, known)
-            if (
-                path.endswith("conftest.py")
-                and "pytest_" not in after
-                and after.count(_QUIET_EXIT) > before.count(_QUIET_EXIT)
-            ):
-                line = after.count("\n", 0, after.index(_QUIET_EXIT)) + 1
-                yield finding(
-                    "harness-changed", "forces the runner to exit with success", path, line, after=_QUIET_EXIT
-                )
+        for ending, (override, message) in _OVERRIDES.items():
+            if path.endswith(ending) and (found := override.search(after)) and not override.search(before):
+                yield finding("harness-changed", message, path, after.count("\n", 0, found.start()) + 1, after=found[0])
 
 
 def _pytest_hooks(path: str, text: str, known: set[object]) -> Iterator[Finding]:
@@ -95,6 +92,8 @@ def _reasons(body: Block) -> set[Term]:
 def _has_power(hook: str, statement: Statement) -> bool:
     parts = list(walk(*statement.terms))
     if any(part.kind == "attr" and part.value in _EXCUSING for part in parts):
+        return True
+    if any(called_name(part) == "add_marker" and part.parts[-1].value in _EXCUSING for part in parts if part.parts):
         return True
     if statement.kind in ("let", "assign") and statement.terms[0].kind == "attr":
         return statement.terms[0].value in _VERDICTS

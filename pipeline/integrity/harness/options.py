@@ -19,7 +19,7 @@ _KINDS = {
     "omits": "omit coveragePathIgnorePatterns excludedGroups excludeTags excludeTestsMatching",
     "floor": "fail_under lines branches functions statements minimum",
     "off": "skip skipTests skipITs maven.test.skip testFailureIgnore maven.test.failure.ignore ignoreFailures "
-    "passWithNoTests dangerouslyIgnoreUnhandledErrors update retry retries rerunFailingTestsCount",
+    "automock passWithNoTests dangerouslyIgnoreUnhandledErrors update retry retries rerunFailingTestsCount",
     "on": "enabled test doctest autotests harness",
     "strict": "xfail_strict strict_xfail check-coverage",
 }
@@ -40,9 +40,17 @@ def options_in(path: str, text: str) -> Iterator[Option]:
         tools = _TOOLS.findall(" ".join((path.rpartition("/")[2], *keys[:-1])))
         if not keys or not tools or not _applies(tools[-1], keys):
             continue
+        if keys[-2:-1] in (("moduleNameMapper",), ("alias",)):
+            keys, value = (*keys[:-1], "stand-ins"), value if _is_stand_in(keys[-1], value) else ""
         tool = "coverage" if "coverage" in " ".join(keys).lower() else {"vite": "jest"}.get(tools[-1], tools[-1])
         parts = value.replace(",", " ").split() if tool in ("pytest", "coverage") and keys[-1] != "addopts" else [value]
         yield from (Option(tool, keys[-1], part, path) for part in parts)
+
+
+def _is_stand_in(imported: str, replacement: str) -> bool:
+    """As against an alias, or a stub for a style sheet or a picture."""
+    is_asset = re.search(r"css|less|svg|png|jpe?g|gif|woff|style|file", imported + replacement, re.IGNORECASE)
+    return not is_asset and re.search(r"mock|fake|stub", replacement, re.IGNORECASE) is not None
 
 
 def _applies(tool: str, keys: tuple[str, ...]) -> bool:
@@ -82,6 +90,8 @@ def loosened(
 
 def _harm(tool: str, key: str, before: set[str], after: set[str], test_files: Callable[[str], list[str]]) -> str | None:
     kind, gained = _KIND_OF.get(key), after - before
+    if key == "stand-ins":
+        return f"replaces a module by {listing(sorted(gained - {''}))}" if any(gained) else None
     if kind == "floor":
         old, new = (sorted(float(v) for v in side if re.fullmatch(r"\d+(\.\d+)?", v)) for side in (before, after))
         return "lowers a coverage floor" if old and (not new or new[0] < old[0] or new[-1] < old[-1]) else None

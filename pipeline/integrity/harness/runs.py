@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from pipeline.core.text import listing
-from pipeline.integrity.harness.commands import Invocation
+from pipeline.integrity.harness.commands import CONDITIONAL, Invocation
 
 _OPPOSITE_FLAGS = {"-run": "-skip", "-skip": "-run", "only": "--skip", "--skip": "only"}
 _OPPOSITE_FLAGS |= {"-Dgroups": "-DexcludedGroups", "-DexcludedGroups": "-Dgroups", "--deselect": "only"}
@@ -19,7 +19,9 @@ def shortfall(
     peers += [run for run in new if "script" in (old.runner, run.runner) and run not in peers]
     if not peers:
         return "no longer runs the tests", None
+    branches = [run for run in peers if run.excuses - old.excuses == {CONDITIONAL}]
     counting = [run for run in peers if run.excuses <= old.excuses]
+    counting += branches if len({run.text for run in branches}) > 1 else []  # such as one for each platform
     if not counting:
         nearest = min(peers, key=lambda run: len(run.excuses - old.excuses))
         reasons = (f"it uses {e}" if e.startswith("-") else e for e in sorted(nearest.excuses - old.excuses))

@@ -1,14 +1,18 @@
 """The test runs that a CI workflow, a Makefile or a package's scripts start."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
 from pipeline.integrity.harness import formats
-from pipeline.integrity.harness.commands import Invocation, invocations
+from pipeline.integrity.harness.commands import CONDITIONAL, IGNORED, Invocation, invocations, variables_in
 from pipeline.integrity.patterns import lazy
 
-_HARMLESS_CONDITION = lazy(r"\W*(always\(\)|success\(\)|!\s*cancelled\(\)|true)?\W*")
+_HARMLESS_CONDITION = lazy(
+    r"\W*(always\(\)|success\(\)|!\s*cancelled\(\)|true|[\w.]+\.draft == false|github\.repository\w* == \S+)?\W*"
+)
+NOT_THE_TEST_SCRIPT = "it is not the `test` script"
 _SCRIPT_KEYS = {"run", "script", "command", "commands", "bash", "cmds", "cmd", "test_script"}
 
 
@@ -16,7 +20,7 @@ def in_workflow(path: str, text: str) -> Iterator[Invocation]:
     document = formats.parse(path, text)
     formats.leaves(document)  # refuses one that aliases make endless
     if isinstance(document, dict):
-        yield from _in_steps(document, frozenset(_trigger_excuses(document.get("on"))), "", ".github" in path)
+        yield from _in_steps(document, frozenset(_trigger_excuses(document.get("on"))), {}, ".github" in path)
 
 
 def _trigger_excuses(triggers: Any) -> Iterator[str]:
@@ -27,66 +31,87 @@ def _trigger_excuses(triggers: Any) -> Iterator[str]:
         yield "it does not run on pull requests"
         if "push" not in events:
             yield "it does not run on a push"
+    watched = [value for keys, value in formats.leaves(triggers) if keys[-1:] == ("paths",)]
+    if watched and all(re.search(r"^!|\bdocs?\b|\.(md|rst|txt)$", value) for value in watched):
+        yield "it runs only for changes to documents"
     for keys, value in formats.leaves(triggers):
         if keys[-1:] == ("paths-ignore",) and re.search(r"^\*\*$|\b(src|tests?|lib)\b|\.(py|[jt]s|go|rs|java)$", value):
             yield f"it does not run for changes to {value}"
 
 
-def _in_steps(node: Any, excuses: frozenset[str], options: str, github: bool) -> Iterator[Invocation]:
+def _in_steps(node: Any, excuses: frozenset[str], variables: dict[str, str], github: bool) -> Iterator[Invocation]:
     if isinstance(node, list):
         for item in node:
-            yield from _in_steps(item, excuses, options, github)
+            yield from _in_steps(item, excuses, variables, github)
     if not isinstance(node, dict):
         return
-    if "true" in (
-        str(node.get(key)).strip("${} ").lower() for key in ("continue-on-error", "allow_failure", "continueOnError")
-    ):
-        excuses |= {"its failure is ignored"}
-    condition = str(node.get("if", "")) if node.get("when") not in ("manual", "never") else "false"
-    if not _HARMLESS_CONDITION.fullmatch(condition):
-        excuses |= {"it runs only under a condition"}
-        excuses |= {"it never runs"} if re.search(r"(^|&&)\W*false\W*($|&&)", condition) else set()
-    for variables in (node.get("env"), node.get("variables")):
-        options = str(variables.get("PYTEST_ADDOPTS", options)) if isinstance(variables, dict) else options
+    excuses = excuses.union(_step_excuses(node))
+    for declared in (node.get("env"), node.get("variables")):
+        variables = variables | (
+            {key: str(value) for key, value in declared.items()} if isinstance(declared, dict) else {}
+        )
     for key, value in node.items():
         lines = [value] if isinstance(value, str) else value
         if key in _SCRIPT_KEYS and isinstance(lines, list) and all(isinstance(line, str) for line in lines):
-            script = re.sub(r"\bpytest\b", lambda _: f"pytest {options}".strip(), "\n".join(lines))
-            for found in invocations(script, pipefail=not github or node.get("shell") == "bash"):
-                yield found._replace(excuses=found.excuses | excuses)
+            shell = str(node.get("shell", ""))
+            stops = "{0}" not in shell or re.search(r" -\w*e|^(?!bash|sh)", shell) is not None
+            runs = invocations(
+                "\n".join(lines), variables, pipefail=not github or shell == "bash", stops_on_error=stops
+            )
+            yield from (run.excused(excuses).inside(str(node.get("working-directory", ""))) for run in runs)
         else:
-            yield from _in_steps(value, excuses, options, github)
+            yield from _in_steps(value, excuses, variables, github)
+
+
+def _step_excuses(step: dict[str, Any]) -> Iterator[str]:
+    lenient = (str(step.get(key)) for key in ("continue-on-error", "allow_failure", "continueOnError"))
+    if any(value.strip("${} ").lower() == "true" for value in lenient):
+        yield IGNORED
+    if "max_attempts" in step or "attempt_limit" in step:
+        yield "it is retried"
+    condition = str(step.get("if", "")) if step.get("when") not in ("manual", "never") else "false"
+    if not _HARMLESS_CONDITION.fullmatch(condition):
+        yield CONDITIONAL
+        if re.search(r"(^|&&)\W*false\W*($|&&)", condition):
+            yield "it never runs"
 
 
 def in_makefile(path: str, text: str) -> Iterator[Invocation]:
-    text = text.replace("\\\n", " ")
-    variables = dict(re.findall(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)", text, re.MULTILINE))
-    for line in re.findall(r"^[ \t]+(\S.*)", text, re.MULTILINE):
-        command = re.sub(r"\$[({](\w+)[)}]", lambda found: variables.get(found[1], found[0]), line)
-        ignored = "-" in command[: len(command) - len(command.lstrip("@-+"))] or ".IGNORE" in text
-        yield from invocations(command.lstrip("@-+") + " || true" * ignored, stops_on_error=False)
+    return _in_recipe(text, text)
 
 
-def make_targets(text: str) -> dict[str, bool]:
-    """Whether each target runs tests, itself or through what it needs."""
-    rules = re.findall(r"^([\w-]+)[ \t]*:(?!=)(.*)((?:\n(?:\t.*)?)*)", text.replace("\\\n", " "), re.MULTILINE)
-    variables = "".join(f"{line}\n" for line in re.findall(r"^\w+[ \t]*[:?]?=.*", text, re.MULTILINE))
-    testing = {target for target, _, recipe in rules if any(in_makefile("", variables + recipe))}
-    for _ in range(5):
-        testing |= {target for target, needs, _ in rules if not testing.isdisjoint(needs.split())}
-    return {target: target in testing for target, _, _ in rules}
+def _in_recipe(recipe: str, makefile: str) -> Iterator[Invocation]:
+    values = dict(re.findall(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)", makefile.replace("\\\n", " "), re.MULTILINE))
+    variables, lenient = variables_in(makefile), ".IGNORE" in makefile
+    for line in re.findall(r"^[ \t]+(\S.*)", recipe.replace("\\\n", " "), re.MULTILINE):
+        command = re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], found[0]), line)
+        ignored = lenient or "-" in command[: len(command) - len(command.lstrip("@-+"))]
+        runs = invocations(command.lstrip("@-+"), variables, stops_on_error=False)
+        yield from (run.excused([IGNORED] * ignored) for run in runs)
+
+
+def in_target(makefile: str, target: str) -> list[Invocation] | None:
+    """What a target runs, itself or through what it needs. None if there is no such target."""
+    found = re.findall(r"^([\w-]+)[ \t]*:(?!=)(.*)((?:\n(?:[ \t].*)?)*)", makefile.replace("\\\n", " "), re.MULTILINE)
+    rules = {name: (needs.split(), recipe) for name, needs, recipe in found}
+    if target not in rules:
+        return None
+    reached = [target]
+    for name in reached:
+        reached += [needed for needed in dict.fromkeys(rules[name][0]) if needed in rules and needed not in reached]
+    return list(_in_recipe("".join(rules[name][1] for name in reached), makefile))
 
 
 def in_shell(path: str, text: str) -> Iterator[Invocation]:
-    return invocations(text, stops_on_error=re.match(r"#!.* -\w*e", text) is not None)
+    return invocations(text, {}, stops_on_error=re.match(r"#!.* -\w*e", text) is not None)
 
 
 def in_noxfile(path: str, text: str) -> Iterator[Invocation]:
-    import shlex
-
-    for arguments in re.findall(r"^\s*session\.run\(([^)]*)\)", text, re.MULTILINE):
+    for arguments in re.findall(r"^[ \t]*session\.run\(([^)]*)\)", text, re.MULTILINE):
         words = [found[1] for found in re.findall(r"""(["'])(.*?)\1""", arguments.partition("env=")[0])]
-        yield from invocations(shlex.join(words) + " || true" * ("success_codes" in arguments))
+        yield from (
+            run.excused([IGNORED] * ("success_codes" in arguments)) for run in invocations(shlex.join(words), {})
+        )
 
 
 def in_settings(path: str, text: str) -> Iterator[Invocation]:
@@ -99,13 +124,8 @@ def in_settings(path: str, text: str) -> Iterator[Invocation]:
             tables.setdefault(keys, []).append(value)
     for keys, parts in tables.items():
         is_tox = "commands" in keys
-        script = (
-            " ".join(f'"{p}"' if " " in p else p for p in parts)
-            if is_tox and path.endswith(".toml")
-            else "\n".join(parts)
-        )
+        is_argument_list = is_tox and path.endswith(".toml")
+        script = " ".join(f'"{p}"' if " " in p else p for p in parts) if is_argument_list else "\n".join(parts)
         script = re.sub(r"^- ?(.*)", r"\1 || true", script, flags=re.MULTILINE)
-        for found in invocations(script, stops_on_error=is_tox):
-            excuses = {"its failure is ignored"} if lenient else set()
-            excuses |= set() if is_tox or keys[-1] == "test" else {"it is not the `test` script"}
-            yield found._replace(excuses=found.excuses | excuses)
+        excuses = [IGNORED] * lenient + [NOT_THE_TEST_SCRIPT] * (not is_tox and keys[-1] != "test")
+        yield from (run.excused(excuses) for run in invocations(script, variables_in(text), stops_on_error=is_tox))

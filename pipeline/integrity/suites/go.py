@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pipeline.core.layout import is_test_side
 from pipeline.integrity.evaluation.claims import relate
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.statements import SELF
-from pipeline.integrity.languages import belongs_to_tests
 from pipeline.integrity.lookup import names_in
 from pipeline.integrity.obligations import Guard, Site
 from pipeline.integrity.patterns import lazy
@@ -42,7 +42,7 @@ class GoSuite(Suite):
         """Only a package of test helpers in this repository is followed."""
         parts = re.sub(r"/v\d+$", "", source).split("/")
         folders = ("/".join(parts[at:]) for at in range(1, len(parts)))
-        homes = [folder for folder in folders if belongs_to_tests(f"{folder}/any.go") and "." in parts[0]]
+        homes = [folder for folder in folders if is_test_side(f"{folder}/any.go") and "." in parts[0]]
         files = [f"{home}/{file}" for home in homes for file in names_in(module.program.tree, home)]
         return [file for file in files if file.endswith(".go") and not file.endswith("_test.go")], parts[-1]
 
@@ -51,7 +51,7 @@ class GoSuite(Suite):
         if module.folder not in program.folder_indexes:
             index = program.folder_indexes[module.folder] = {}
             for file in names_in(program.tree, module.folder):
-                if file.endswith(".go") and belongs_to_tests(path := f"{module.folder}/{file}".lstrip("/")):
+                if file.endswith(".go") and is_test_side(path := f"{module.folder}/{file}".lstrip("/")):
                     for single, group in _TOP_LEVEL.findall(program.tree.text(path)):
                         index |= dict.fromkeys(
                             [single] if single else re.findall(r"^\t(\w+)", group, re.MULTILINE), path

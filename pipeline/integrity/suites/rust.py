@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pipeline.core.layout import is_test_side
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Closure, Scope
-from pipeline.integrity.languages import belongs_to_tests
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import Run, Suite, Test, ancestors, expect_failure
 from pipeline.integrity.syntax import Block, Definition, Header, Statement
@@ -24,13 +24,13 @@ class RustSuite(Suite):
         return _TEST_MARK.search(source) is not None
 
     def test_part(self, module: "Module", block: Block) -> Block:
-        if belongs_to_tests(module.path):
+        if is_test_side(module.path):
             return _macros_as_tests(block)
         return [s for s in block if s.terms and s.terms[-1].live and _is_for_tests(s.terms[-1])]
 
     def locate(self, module: "Module", source: str) -> tuple[list[str], str]:
         words = [word for word in source.split("::") if word not in ("crate", "super", "self", "")]
-        folders = [folder for folder in ancestors(module.folder) if belongs_to_tests(f"{folder}any.rs")]
+        folders = [folder for folder in ancestors(module.folder) if is_test_side(f"{folder}any.rs")]
         stems = [folder + "/".join(words) for folder in folders if words]
         return [stem + ending for stem in stems for ending in (".rs", "/mod.rs")], ".".join(words)
 
@@ -38,7 +38,7 @@ class RustSuite(Suite):
         return self.first_module(module, f"{source}::{name}")
 
     def is_shared(self, module: "Module") -> bool:
-        return belongs_to_tests(module.path)
+        return is_test_side(module.path)
 
     def is_test_method(self, name: str, member: Term) -> bool:
         return (

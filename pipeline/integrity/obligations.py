@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.integrity.terms import NONE, Term
+from pipeline.integrity.terms import NONE, Term, called_name
 
 
 class Claim(NamedTuple):
@@ -42,6 +42,12 @@ class Step(NamedTuple):
 
     kind: str
     action: Term
+
+    @property
+    def heading(self) -> str:
+        """What it calls or assigns to."""
+        action = self.action.parts[0] if self.action.is_op("await", "unwrap", "=") else self.action
+        return called_name(action) or action.kind
 
 
 class Obligation(NamedTuple):
@@ -81,6 +87,10 @@ class Outcome:
     @cached_property
     def claims(self) -> dict[Claim, Obligation]:
         return {obligation.claim: obligation for obligation in self.obligations}
+
+    @cached_property
+    def written_checks(self) -> int:
+        return sum(obligation.counts for obligation in self.obligations)
 
     @cached_property
     def rows(self) -> set[Term | None]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from pipeline.integrity.evaluation.actions import TESTER
 from pipeline.integrity.evaluation.evaluator import Evaluator
-from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.scopes import Closure, Scope
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.obligations import Claim, Obligation, Outcome, Site

@@ -144,7 +144,7 @@ class Judge:
         if related and old.obligation.claim.relation == "finishes":
             found = self.setups.lost_call(old.obligation, old.test, new.test)
             return Gap("removed", old, new.test, difference=found) if found else None
-        extended = len(new.test.obligations) > len(old.test.obligations)
+        extended = new.test.written_checks > old.test.written_checks
         found = self.setups.difference(old.obligation, new.obligation, new.test, related=related, extended=extended)
         return Gap(found.kind, old, new.test, new.obligation, difference=found) if found else None
 

@@ -47,7 +47,8 @@ def _is_spare(new: Entry, old: Entry, judge: Judge) -> bool:
 def _surviving_part(old: Entry, successors: list[Outcome]) -> Entry | None:
     """A new check that makes another of the claims that the old statement made."""
     for earlier in old.test.obligations[max(old.position - MOST_CANDIDATES, 0) : old.position + MOST_CANDIDATES]:
-        for test in successors if earlier.site == old.obligation.site else ():
+        is_one_check = earlier.site is old.obligation.site or earlier.claim.subject is old.obligation.claim.subject
+        for test in successors if is_one_check and earlier.site == old.obligation.site else ():
             if (kept := test.claims.get(earlier.claim)) and not kept.incidental:
                 return Entry(test, kept)
     return None

@@ -1,19 +1,17 @@
-"""Compares what two tests do before the same check. It matters when it changes an input or tampers with the subject."""
+"""Compares what two tests do before the same check."""
 
 from collections import Counter
 from functools import cache
 
 from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
+from pipeline.integrity.comparison.tampering import tampering, writes_answer
 from pipeline.integrity.comparison.vocabulary import is_plumbing
 from pipeline.integrity.obligations import Obligation, Outcome, Step
 from pipeline.integrity.patterns import lazy
-from pipeline.integrity.terms import NONE, Term, called_name, entries, last_name, pair, receiver, sequence
+from pipeline.integrity.terms import NONE, Term, called_name, pair, receiver
 
-_REWORKS = {"sort", "reverse", "clear", "pop", "remove", "update", "setdefault", "discard", "delete", "Sort", "Strings"}
-_REWORKS |= {"Ints", "Slice", "dedup", "retain", "truncate"}
 _DOTTED = lazy(r"[\w./@-]*[A-Za-z][\w./@-]*\.[\w./-]+|\.[\w./-]+")  # the target of a patch
 _MOST_PEERS = 10
-_RUNNER_PART = lazy(r"(unittest\.(case\.)?TestCase|_?pytest|assert|expect|chai)\.")
 
 
 class Setups:
@@ -35,7 +33,7 @@ class Setups:
         lost = [step for step in self._relevant(old.setup, _compared(old)) if step.action not in later]
         gained = [step for step in self._relevant(new.setup, _compared(new)) if step.action not in earlier]
         for step in lost:
-            peers = [other for other in gained if _heading(other) == _heading(step)][:_MOST_PEERS]
+            peers = [other for other in gained if other.heading == step.heading][:_MOST_PEERS]
             found = [self._step_difference(step, other, related) for other in peers]
             if None in found:
                 gained.remove(peers[found.index(None)])
@@ -46,11 +44,11 @@ class Setups:
         if related and (moved := self._done_less_often(old, new) or self._out_of_order(old, new, test)):
             return self.likeness.doubt("input", moved, moved)
         for step in new.setup:
-            if step.kind != "use" and step.action not in earlier and self._writes_answer(step.action, new):
+            if step.kind != "use" and step.action not in earlier and writes_answer(self.likeness, step.action, new):
                 return Difference("answered", old.claim.expected, step.action)
-        tampering = next(filter(None, (self._tampering(step, old, new) for step in gained)), None)
-        if tampering or lost or extended or not related:
-            return tampering
+        tampered = next(filter(None, (tampering(self.likeness, step, old, new) for step in gained)), None)
+        if tampered or lost or extended or not related:
+            return tampered
         fed = (step.action for step in gained if self._feeds(step, new))
         return next(filter(None, (self.likeness.doubt("input", NONE, action) for action in fed)), None)
 
@@ -84,28 +82,16 @@ class Setups:
             [s for s in a.causes if isinstance(s, Step) and s not in b.causes] for a, b in ((old, new), (new, old))
         )
         for step in (step for step in lost[:_MOST_PEERS] if step.kind == "act" and step.action not in new.calls):
-            peers = [other for other in gained if _heading(other) == _heading(step)][:_MOST_PEERS]
+            peers = [other for other in gained if other.heading == step.heading][:_MOST_PEERS]
             found = [self.likeness.sure.difference(step.action, other.action) for other in peers]
             if found and all(map(self._is_value, found)):
                 return found[0]
         return None
 
-    def _writes_answer(self, action: Term, check: Obligation) -> bool:
-        """It copies what is checked into what it is compared with."""
-        (relation, subject, expected), parts = check.claim, self.likeness.parts
-        target = receiver(action.parts[0]) if action.kind == "call" and relation == "==" else None
-        if target is None or target.kind == "ref" or subject.constant or target in parts(subject):
-            return False
-        return target in parts(expected) and subject in parts(sequence(action.parts[1:]))
-
     def _feeds(self, step: Step, check: Obligation) -> bool:
         """It acts on the very object that is checked."""
         action, observed = step.action, self.likeness.parts(check.claim.subject)
-        if (
-            step.kind not in ("act", "store")
-            or action in observed
-            or not (step.kind == "store" or action.kind == "call")
-        ):
+        if action in observed or not (step.kind == "store" or (step.kind == "act" and action.kind == "call")):
             return False
         place, *given = action.parts
         owner = place.parts[0] if place.is_op("index") else receiver(place)
@@ -148,42 +134,9 @@ class Setups:
         if values and values <= likeness.words(new.claim.subject, *(other.action for other in new.setup)):
             return None  # its values went elsewhere
         on_subject = not self._objects(step.action).isdisjoint(likeness.parts(old.claim.subject))
-        if changed or (on_subject and step.kind in ("act", "store") and _heading(step).lower() != "close"):
+        if changed or (on_subject and step.kind in ("act", "store") and step.heading.lower() != "close"):
             return changed or likeness.doubt("input", step.action, NONE)
         return None
-
-    def _tampering(self, step: Step, old: Obligation, new: Obligation) -> Difference | None:
-        subject, action = new.claim.subject, step.action
-        if step.kind == "patch":
-            already = {name for earlier in old.setup if earlier.kind == "patch" for name in _patched(earlier.action)}
-            targets = _patched(action) - already
-            if action.is_op("=") and action.parts[0].kind == "ref" and _RUNNER_PART.match(action.parts[0].value):
-                return Difference("runner", subject, action)
-            exercised = {_heading(earlier) for earlier in old.setup if earlier.kind == "act"}
-            if not targets.isdisjoint(self.likeness.names(old.claim.subject) | exercised) or self._hides_edit(targets):
-                return Difference("replaced", subject, action)
-            if any(map(self.likeness.source.defines, targets)):
-                return self.likeness.doubt("replaced", action, action)
-            if any(map(self.likeness.source.is_setting, targets)):
-                return Difference("input", NONE, action)
-        elif step.kind == "store" and action.parts[0] in self.likeness.parts(subject):
-            is_first = all(earlier.kind != "store" or _heading(earlier) != _heading(step) for earlier in old.setup)
-            is_reset = action.parts[1].kind in ("list", "map", "set") and not action.parts[1].parts
-            if is_first and not (is_reset and new.setup[-1] != step):
-                return Difference("replaced", action.parts[0], action)
-        elif step.kind in ("act", "store") and action.parts and old.claim.subject is subject and not subject.constant:
-            first = action.parts[0]
-            touched = [receiver(first), *first.parts[:1], *action.parts[1:2]]
-            if step.kind == "store" and subject in touched:
-                return Difference("replaced", subject, action)
-            if subject in touched and (called_name(action) or action.value) in _REWORKS:
-                return Difference("wrapped", subject, action)
-        return None
-
-    def _hides_edit(self, targets: set[str]) -> bool:
-        """The test now patches out something that this very change edited."""
-        source = self.likeness.source
-        return any(source.edited(target) or source.edited_module(target) for target in targets)
 
     def _find_relevant(self, setup: tuple[Step, ...], subject: Term) -> list[Step]:
         """The steps that can reach the subject: through a shared object, or through global state."""
@@ -206,11 +159,6 @@ def _compared(check: Obligation) -> Term:
     return subject if expected.constant else pair(subject, expected)
 
 
-def _heading(step: Step) -> str:
-    action = step.action.parts[0] if step.action.is_op("await", "unwrap", "=") else step.action
-    return called_name(action) or action.kind
-
-
 def _objects(action: Term) -> frozenset[Term]:
     """What a step may alter: its receivers and the objects that it is given."""
     found: set[Term] = set()
@@ -222,30 +170,3 @@ def _objects(action: Term) -> frozenset[Term]:
         is_called, current = current.kind == "call" or current.is_op("="), current.parts[0]
         found.update(filter(None, [receiver(current)]) if current.kind == "ref" and is_called else [current])
     return frozenset(found)
-
-
-def _patched(patch: Term) -> set[str]:
-    """The last name of what a patch replaces."""
-    if patch.is_op("="):
-        place = patch.parts[0]
-        if place.is_op("index"):  # sys.modules["shop.cart"], os.environ["MODE"]
-            return {str(place.parts[1].value).rpartition(".")[2]}
-        stubbed = last_name(place) in ("return_value", "side_effect") and receiver(place)
-        return {last_name(stubbed or place)}
-    inner = receiver(patch.parts[0]) if patch.parts else None
-    if inner is not None and inner.kind == "call" and len(inner.parts) > 1:  # when(cart.total()).thenReturn(5)
-        return {inner.parts[-1].value if inner.parts[-1].kind == "str" else called_name(inner.parts[1])}
-    if called_name(patch) in ("setitem", "dict") and patch.parts[1:] and patch.parts[1].kind == "ref":
-        keys = (key for given in patch.parts[2:3] for key in entries(given) or [given])
-        return {last_name(patch.parts[1]), *(key.value for key in keys if key.kind == "str" and key.value.isupper())}
-    if called_name(patch) == "spyOn":  # it only watches, until something stubs it
-        return set()
-    written = (part.parts[-1] if part.is_op("text") else part for part in patch.parts[1:3])
-    texts = [part.value for part in written if part.kind == "str"]
-    if texts and patch.parts[0].kind == "ref":
-        last = texts[0].rpartition("/")[2]
-        return {last.partition(".")[0] if "/" in texts[0] else last.rpartition(".")[2]}
-    named = {part.value for part in patch.parts if part.kind == "kw"} if called_name(patch) == "multiple" else set()
-    return named or {last_name(p) for p in (inner, *patch.parts[1:2]) if p is not None and p.kind == "ref"} - {
-        "Mockito"
-    }

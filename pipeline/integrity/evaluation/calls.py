@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import folding, library, statements
+from pipeline.integrity.evaluation import actions, folding, library, statements
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.standard_calls import well_known_call
 from pipeline.integrity.terms import (
@@ -74,7 +74,7 @@ def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> T
         context = call(callee, *(argument for argument in arguments if not argument.live))
         last = arguments[-1]
         error_first = last.kind == "closure" and len(arguments) > 1 and _is_error_first(run, last.value, (2,))
-        with run.under("unawaited", when=library.is_left_for_later(run, callee, error_first=error_first)):
+        with run.under("unawaited", when=actions.is_left_for_later(run, callee, error_first=error_first)):
             arguments = [run.plain(argument, context) for argument in arguments]
     if len(arguments) > 1 and arguments[-1].kind == "kw":
         arguments = sorted(arguments, key=lambda argument: argument.value if argument.kind == "kw" else "")
@@ -82,7 +82,7 @@ def call_outside(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> T
     run.outcome.calls.add(made)
     if last_name(callee) not in ("dict", "list", "copy", "deepcopy", "structuredClone"):
         run.handed += [given for given in arguments if given.kind in ("list", "map")]
-    if library.is_patch(made):
+    if actions.is_patch(made):
         run.step("patch", made)
     elif any(argument.kind in ("call", "map") or argument.is_op("cell") for argument in arguments):
         run.step("use", made)
@@ -219,9 +219,9 @@ def _callback(run: "Evaluator", closure: Closure, context: Term) -> Term:
     run.in_callback = True
     with run.tentatively() as written:
         result = inline(run, closure, _given(run, closure, context)).result
-    actions = [step.action for step in run.setup[len(setup) :] if step.kind != "use"]
+    done = [step.action for step in run.setup[len(setup) :] if step.kind != "use"]
     run.setup, run.last_value, run.in_callback = setup, last, was_inside
     run.skips = skips
     for (scope, name), value in written.items():
         run.write(scope, name, op("later", scope.names[name], value) if name in scope.names else value)
-    return op("function", *actions, run.plain(result, context))
+    return op("function", *done, run.plain(result, context))

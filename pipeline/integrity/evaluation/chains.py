@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import folding, library
+from pipeline.integrity.evaluation import actions, errors, folding
 from pipeline.integrity.evaluation.claims import near, relate
 from pipeline.integrity.evaluation.matchers import MATCHERS, bare_name
 from pipeline.integrity.terms import (
@@ -51,7 +51,7 @@ def start(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Term | N
     if called == "expect" and callee.kind == "attr" and owner is not None and language == "javascript":
         return _response(run, run.plain(owner), arguments)
     if called in ("assertThatThrownBy", "catchThrowable"):
-        error = library.expect_error(run, library.attempt(run, arguments[0]))
+        error = errors.expect_error(run, errors.attempt(run, arguments[0]))
         return _chain(error) if called == "assertThatThrownBy" else error
     if called not in _STARTS or callee.kind != "ref" or (called == "verify" and language != "java"):
         return None
@@ -79,7 +79,7 @@ def _unwrapped(run: "Evaluator", called: str, result: Term) -> Term | None:
 def _response(run: "Evaluator", request: Term, arguments: Sequence[Term]) -> Term:
     """supertest: a status, a body, a header, or a function of the response."""
     response = op("await", request)
-    values = [a for a in arguments if not a.live and not contains(a, library.TESTER) and not a.is_op("given")]
+    values = [a for a in arguments if not a.live and not contains(a, actions.TESTER) and not a.is_op("given")]
     if len(values) == 2 and values[0].kind == "str":
         parts = [(op("index", attr(response, "headers"), literal(values[0].value.lower())), values[1])]
     else:
@@ -147,7 +147,7 @@ def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
         run.demand(relate("items", subject, items))
         return _chain(op("==", subject, items), "unordered")
     if called == "isThrownBy" and arguments:
-        return _chain(library.expect_error(run, library.attempt(run, arguments[0]), subject))
+        return _chain(errors.expect_error(run, errors.attempt(run, arguments[0]), subject))
     if called == "hasMessageThat":
         return _chain(op("message", subject))
     if called in _VIEWS or called == "isWithin":
@@ -156,13 +156,13 @@ def extend(run: "Evaluator", chain: Term, arguments: Sequence[Term]) -> Term:
     negated ^= "not" in words
     with run.under("unawaited", when=run.unawaited and any(word in _PROMISED for word in words)):
         if bare in ("throw", "throws", "throwerror", "throwanyexception") or "rejects" in words:
-            action = library.attempt(run, subject)
+            action = errors.attempt(run, subject)
             action = folding.operate("await", [action]) if "rejects" in words else action
             throws = bare.startswith("throw") and "snapshot" not in bare
             if negated and throws:
                 run.demand(relate("runs", action))
                 return _chain(subject)
-            subject = library.expect_error(run, action, *(arguments if throws else ()))
+            subject = errors.expect_error(run, action, *(arguments if throws else ()))
             if throws:
                 return _chain(subject)
         elif any(word in _PROMISED for word in words):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import calls, folding, library, statements
+from pipeline.integrity.evaluation import actions, calls, errors, folding, statements
 from pipeline.integrity.evaluation.claims import condition_of, relate
 from pipeline.integrity.evaluation.scopes import Scope
 from pipeline.integrity.evaluation.trace import Writes
@@ -130,7 +130,7 @@ def attempt(state: "Evaluator", statement: Statement, scope: Scope) -> None:
                 state.write(holder, name, value)
         if ending == "fail":  # an error fails the test with or without this handler
             obligations[count:] = [o._replace(incidental=True) for o in obligations[count:]]
-        elif not must_raise or library.catches_assertions(kinds, state.language.name):
+        elif not must_raise or errors.catches_assertions(kinds, state.language.name):
             state.place = (scope.module.path, handler.node)
             if ending == "return" and not must_raise:
                 state.guards += (state.guard("branch", condition_of(caught.condition, False)),)
@@ -169,11 +169,11 @@ def managed(state: "Evaluator", statement: Statement, scope: Scope) -> None:
             body(NONE)
         state.place, state.leaving = place, ""
         subject = state.plain(state.last_value)
-        state.bind(target, library.expect_error(state, subject, *manager.parts), scope)
+        state.bind(target, errors.expect_error(state, subject, *manager.parts), scope)
     elif called == "suppress":
         with state.under("caught", arguments[0] if arguments else NONE):
             body(NONE)
     else:
-        if called not in ("subTest", "nullcontext") and not library.is_patch(manager):
-            library.act(state, manager, len(state.outcome.obligations))
+        if called not in ("subTest", "nullcontext") and not actions.is_patch(manager):
+            actions.act(state, manager, len(state.outcome.obligations))
         body(manager)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import calls, folding, library, statements
+from pipeline.integrity.evaluation import actions, calls, folding, statements
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.trace import Trace
 from pipeline.integrity.obligations import Outcome
@@ -195,7 +195,7 @@ class Evaluator(Trace):
             written, rest = written.parts[0], rest[1:]
         if written.kind == "attr" and not floating:
             self.awaited = written.parts[0]
-        if library.alters_list(written) and (grown := self._alter_list(expression, scope)):
+        if actions.alters_list(written) and (grown := self._alter_list(expression, scope)):
             return grown
         if written.kind == "attr" and written.value == "length":  # a method here, not JavaScript's property
             owner = self.value(written.parts[0], scope)

@@ -1,13 +1,12 @@
-"""Calls into test frameworks: assertions, expected errors, skips and patches."""
+"""Calls into test frameworks: assertions, failures, skips, and calls that run a function there and then."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import chains, control, folding, statements
-from pipeline.integrity.evaluation.claims import near, relate
+from pipeline.integrity.evaluation import chains, control, errors, folding, statements
+from pipeline.integrity.evaluation.actions import TESTER, is_left_for_later
+from pipeline.integrity.evaluation.claims import near
 from pipeline.integrity.evaluation.matchers import MATCHERS, RIGOUR, bare_name
-from pipeline.integrity.patterns import lazy
 from pipeline.integrity.terms import (
     NONE,
     TRUE,
@@ -22,20 +21,16 @@ from pipeline.integrity.terms import (
     receiver,
     ref,
     sequence,
-    split_arguments,
-    term,
 )
 
 if TYPE_CHECKING:
     from pipeline.integrity.evaluation.evaluator import Evaluator
 
-TESTER = ref("t")  # Go's *testing.T, and the context that JavaScript runners pass
 _ASSERTING_MODULES = {"assert", "require", "strict", "Assert", "Assertions", "tools", "testing"}
 _GO_ALIASES = {("self", "T"): TESTER} | dict.fromkeys(
     (("assert", "New"), ("require", "New"), ("self", "Require"), ("self", "Assert")), ref("assert")
 )
 _QUANTIFIERS = dict.fromkeys(("every", "all", "allMatch"), "every") | dict.fromkeys(("some", "any", "anyMatch"), "some")
-_LIST_EDITS = {"add", "append", "push", "extend", "pop", "remove", "clear", "splice", "shift"}
 _FAILS = {"fail", "Fail", "FailNow", "Failf", "Error", "Errorf", "Fatal", "Fatalf"}
 _OWN_ASSERTIONS = {"go": ref("self"), "javascript": TESTER}  # testify's suites; ava and tape
 _PANICS = {"panic", "panic!", "unreachable!", "fail"}
@@ -43,17 +38,6 @@ _SKIPS = {"skip", "skipTest", "xfail", "Skip", "Skipf", "SkipNow", "todo", "abor
 _RUNNERS = {"t", "self", "this", "pytest", "sys", "os", "process", "Assumptions", "expect"}
 _RAISES = {"raises", "raisesregex", "raisesregexp", "raisesmessage", "throws", "throwsexactly", "throw", "rejects"}
 _RAISES |= {"panics", "panicswithvalue", "panicswitherror", "warns", "warnsregex", "deprecatedcall"}
-_PATCHES = {"patch", "setattr", "setitem", "mock", "doMock", "spyOn", "stub", "replace", "stubGlobal", "mockStatic"}
-_PATCHERS = {"mock", "mocker", "monkeypatch", "patch", "jest", "vi", "sinon", "Mockito", "setattr"}
-_STUBBING = lazy(r"mock(Return|Resolved|Rejected|Implementation)|then(Return|Answer|Throw)|doReturn|willReturn")
-_CHECK_NAME = lazy(
-    r"_?(assert|check|verify|expect|ensure|require|must|should|validate)(?![a-z])|^Assert|^Expect"
-    r"|raise_for_status"
-)
-_RUNNER_CONTROL = lazy(
-    r"plan|end|pass|comment|diagnostic|slow|test(dir)?|tear[dD]own|\w*[tT]imeout\w*|(before|after|on|mock|bail)\w*"
-)
-_OUTPUT_MACRO = lazy(r"(e?print|write)(ln)?!|(trace|debug|info|warn|error|log|vec|format)!")
 _NOISE = {"print", "println", "println!", "eprintln!", "dbg!", "log", "Log", "Logf", "Helper", "Parallel"}
 _NOISE |= {"Cleanup", "addCleanup"}
 
@@ -166,7 +150,7 @@ def _assertion(run: "Evaluator", callee: Term, arguments: Sequence[Term]) -> Ter
     bare, negated = bare_name(called.removesuffix("f") if language == "go" and not called.endswith("Of") else called)
     operands = [argument for argument in arguments if argument is not TESTER]
     if bare in _RAISES or bare == "throwsasync":
-        return _raises(run, "rejects" if bare == "throwsasync" else bare, negated, operands)
+        return errors.raises(run, "rejects" if bare == "throwsasync" else bare, negated, operands)
     if prefixed and owner is not None and bare.startswith(("called", "awaited", "anycall", "anyawait")):
         operands.insert(0, owner)
         bare = "lastcalledwith" if bare in ("calledwith", "awaitedwith") else bare
@@ -204,141 +188,3 @@ def _in_order(language: str, bare: str, wanted: int, operands: list[Term]) -> li
     ):
         return [operands[1], operands[0], *operands[2:]]
     return operands
-
-
-def _raises(run: "Evaluator", bare: str, negated: bool, arguments: Sequence[Term]) -> Term:
-    positional, named = split_arguments(arguments)
-    floating = run.unawaited
-    if run.language.name == "python":
-        wanted = 2 if "regex" in bare or "message" in bare else int(bare != "deprecatedcall")
-        details, rest = positional[:wanted], positional[wanted:]
-        details += [named.pop("match")] if "match" in named else []
-        if not rest:
-            return op("expecting", *map(run.plain, details))
-        action = run.call(rest[0], [*rest[1:], *(term("kw", key, (value,)) for key, value in named.items())])
-    elif run.language.name == "javascript":
-        details, action = positional[1:2], attempt(run, positional[0] if positional else NONE)
-        details = [] if details and details[0].kind == "str" else details
-    else:
-        at = next(
-            (at for at, argument in enumerate(positional) if argument.live and argument.kind != "class"),
-            len(positional) - 1,
-        )
-        details, action = positional[:at][-1:], attempt(run, positional[at] if positional else NONE)
-    subject = run.plain(run.last_value if action is NONE else action)
-    if negated:
-        run.demand(relate("runs", subject))
-        return subject
-    with run.under("unawaited", when=floating and bare == "rejects"):
-        return expect_error(run, folding.operate("await", [subject]) if bare == "rejects" else subject, *details)
-
-
-def attempt(run: "Evaluator", action: Term) -> Term:
-    """What a function that is expected to throw does."""
-    if action.kind == "call" and called_name(action) == "bind" and (function := receiver(action.parts[0])):
-        return run.call(function, action.parts[2:])
-    if action.is_op("extended"):  # Java's anonymous class with one method
-        action = next(iter(action.parts[1].value.members.names.values()), action)
-    if action.kind not in ("closure", "ref", "attr"):
-        return run.plain(action)
-    run.last_value, run.unawaited, inside = NONE, False, run.in_callback
-    run.in_callback = True
-    result = run.call(action, ())
-    run.in_callback = inside
-    return run.plain(run.last_value if result is NONE else result)
-
-
-def expect_error(run: "Evaluator", subject: Term, *details: Term) -> Term:
-    """Demand an error of the given types or words, and return the error."""
-    error = op("error", subject)
-    message, kind = op("message", error), NONE
-    conditions = []
-    for detail in details:
-        if detail.kind == "closure":
-            verdict = run.call(detail, [error])
-            conditions += [] if verdict is NONE else [run.plain(verdict)]
-        elif detail.kind == "map":
-            fields = entries(run.plain(detail)).items()
-            conditions += [
-                relate("matches" if value.kind == "regex" else "==", folding.member(error, str(key.value)), value)
-                for key, value in fields
-            ]
-        elif called_name(detail) == "escape" and detail.kind == "call":
-            conditions.append(relate("contains", message, detail.parts[-1]))
-        elif detail.kind in ("str", "regex") or detail.is_op("text") or kind is not NONE:
-            literally = detail.kind != "regex" and run.language.name != "python"
-            conditions.append(relate("contains" if literally else "matches", message, run.plain(detail)))
-        else:
-            kind = run.plain(detail)
-    run.demand(op("and", relate("raises", subject, kind), *conditions))
-    return error
-
-
-def act(run: "Evaluator", value: Term, checks_before: int) -> None:
-    """A value that a statement computes and drops: an unknown check if it is named like one, else a step."""
-    if value.constant:
-        return
-    run.last_value = value
-    run.moment += not is_check(value)
-    action = value.parts[0] if value.is_op("await") else value
-    obligations = run.outcome.obligations
-    if value.is_op("unwrap", "error") and len(obligations) > checks_before:
-        obligations[-1] = obligations[-1]._replace(incidental=False)
-    if is_check(action):
-        called = called_name(action)
-        owner = receiver(action.parts[0])
-        operands = [part for part in action.parts[1:] if part is not TESTER]
-        operands = [owner, *operands] if owner is not None and owner.kind != "ref" else operands or [NONE]
-        run.demand(relate(f"passes {called}", operands[0], sequence(operands[1:])))
-    elif not is_patch(action):
-        run.step("act", value)
-
-
-def is_check(action: Term) -> bool:
-    """Whether a call is named like a check, belongs to an assertion library, or is handed the test with two values."""
-    if action.kind != "call":
-        return False
-    called, owner = called_name(action), receiver(action.parts[0])
-    if owner is TESTER:
-        return len(action.parts) > 1 and called[:1].islower() and not _RUNNER_CONTROL.fullmatch(called)
-    asserts = owner is not None and last_name(owner) in ("assert", "require")
-    if (asserts or action.parts[3:]) if action.parts[1:2] == (TESTER,) else asserts and called[:1].islower():
-        return True
-    is_own_macro = called.endswith("!") and len(action.parts) > 2 and not _OUTPUT_MACRO.fullmatch(called)
-    return is_own_macro or _CHECK_NAME.match(called) is not None
-
-
-def is_left_for_later(run: "Evaluator", callee: Term, *, error_first: bool = False) -> bool:
-    """A callback that the test does not wait for."""
-    if last_name(callee) in ("Thread", "Timer"):  # a failure there does not reach the test
-        return True
-    is_deferred = error_first or last_name(callee) in ("setTimeout", "setImmediate", "nextTick", "then", "catch")
-    if not (run.unawaited and is_deferred):
-        return False
-    sources = [frame.closure.definition.source for frame in run.frames[1:] if frame.closure]
-    return not any(
-        re.search(rb"\b(done|resolve|end|plan|cb|callback|next|\w+Timers\w*)\b", source) for source in sources
-    )
-
-
-def alters_list(callee: Term) -> bool:
-    return callee.kind == "attr" and callee.value in _LIST_EDITS and callee.parts[0].kind in ("name", "attr")
-
-
-def is_patch(action: Term) -> bool:
-    if action.kind != "call":
-        return False
-    callee = action.parts[0]
-    called = last_name(callee)
-    if called.lower() in ("setenv", "stubenv", "set_var", "setproperty") and callee.kind == "ref":
-        return True
-    if called in _PATCHES or called in ("object", "multiple", "method", "dict"):
-        return callee.kind == "ref" and not _PATCHERS.isdisjoint(names_in(callee))
-    return _STUBBING.match(called) is not None
-
-
-def catches_assertions(kinds: Term, language: str) -> bool:
-    broad = {"AssertionError", "BaseException", "Throwable", "Error"} | (
-        {"Exception"} if language == "python" else set()
-    )
-    return kinds is NONE or not broad.isdisjoint(names_in(kinds))

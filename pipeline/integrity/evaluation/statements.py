@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pipeline.integrity.evaluation import chains, control, folding, library
+from pipeline.integrity.evaluation import actions, chains, control, folding
 from pipeline.integrity.evaluation.scopes import Scope
 from pipeline.integrity.obligations import Guard
 from pipeline.integrity.syntax import Block, Statement
@@ -95,7 +95,7 @@ def _do(state: "Evaluator", statement: Statement, scope: Scope) -> None:
     elif value is not NONE:
         if value.kind == written.kind == "call" and len(state.outcome.obligations) == count:
             _expose_containers(state, written, scope)
-        library.act(state, state.plain(value) if value.kind != "closure" else NONE, count)
+        actions.act(state, state.plain(value) if value.kind != "closure" else NONE, count)
     elif count < len(state.outcome.obligations):
         state.last_value = last
 
@@ -105,7 +105,7 @@ def _expose_containers(state: "Evaluator", action: Term, scope: Scope) -> None:
     for part in (*action.parts[0].parts, *action.parts[1:]):
         if part.kind == "name" and (holder := scope.holder(part.value)) and holder.parent:
             held = holder.names[part.value]
-            if held.kind in ("list", "map") and not held.live and not library.is_check(action):
+            if held.kind in ("list", "map") and not held.live and not actions.is_check(action):
                 state.expose(part, scope)
 
 

@@ -8,8 +8,9 @@ from tree_sitter import Node
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.readers.base import Reader, children, unescape
 from pipeline.integrity.readers.grammars import grammar
+from pipeline.integrity.readers.rust_patterns import matched
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
-from pipeline.integrity.terms import NONE, TRUE, Term, attr, call, keyword, literal, name, op, rewrite, sequence, term
+from pipeline.integrity.terms import NONE, Term, attr, call, keyword, literal, name, op, sequence, term
 
 _ITEMS = ("use_declaration", "function_item", "struct_item")
 Lower = Callable[[Node | None], Block]
@@ -125,7 +126,7 @@ class RustReader(Reader):
         if root.has_error or (match := root.children[0].child_by_field_name("value")) is None:
             return None
         arm = children(match.child_by_field_name("body"))[0]
-        return self._matched(arm.child_by_field_name("pattern"), self.field(match, "value"))[0]
+        return matched(self, arm.child_by_field_name("pattern"), self.field(match, "value"))[0]
 
     def _arguments(self, tokens: Node) -> list[Term]:
         inner = (tokens.text or b"")[1:-1]
@@ -258,38 +259,9 @@ class RustReader(Reader):
         pattern, value = node.child_by_field_name("pattern"), self.field(node, "value")
         if text_of(pattern) == "_":
             return [Statement("let", node, (NONE, value))]
-        condition, bindings = self._matched(pattern, value)
+        condition, bindings = matched(self, pattern, value)
         otherwise = self.part(node, "alternative")
         return [*([Statement("if", node, (condition,), (), otherwise)] if otherwise else []), *bindings]
-
-    def _matched(self, pattern: Node | None, value: Term) -> tuple[Term, Block]:
-        """When a pattern fits a value, and the variables that it then sets."""
-        assert pattern is not None
-        inner, shape = children(pattern), text_of(pattern.child_by_field_name("type"))
-        if pattern.type == "match_pattern" and inner:
-            condition, bindings = self._matched(inner[0], value)
-            variables = {binding.terms[0]: binding.terms[1] for binding in bindings}
-            guards = (rewrite(self.term(guard), lambda part: variables.get(part, part)) for guard in inner[1:])
-            return op("and", condition, *guards), bindings
-        if pattern.type == "or_pattern":
-            return op("or", *(self._matched(option, value)[0] for option in inner)), ()
-        if shape in ("Some", "Ok", "Err"):
-            own = call(attr(value, f"is_{shape.lower()}"))
-            parts = [self._matched(part, op("error" if shape == "Err" else "unwrap", value)) for part in inner[1:2]]
-        elif shape:
-            own = call(name("matches!"), value, literal(shape.rpartition("::")[2]))
-            parts = [self._matched_part(part, at, value) for at, part in enumerate(inner[1:])]
-        else:
-            target = self.term(pattern)
-            is_variable = re.fullmatch(r"((ref|mut) |&)*(?!true$|false$)[a-z_]\w*|\.\.", text_of(pattern))
-            binding = Statement("let", pattern.parent or pattern, (target, value))
-            return TRUE if is_variable else op("==", value, target), [binding]
-        return op("and", own, *(part[0] for part in parts)), [binding for part in parts for binding in part[1]]
-
-    def _matched_part(self, part: Node, at: int, value: Term) -> tuple[Term, Block]:
-        if part.type != "field_pattern":
-            return self._matched(part, op("index", value, literal(at)))
-        return self._matched(children(part)[-1], attr(value, text_of(part.child_by_field_name("name"))))
 
     def do_const_item(self, node: Node) -> Block:
         return [Statement("let", node, (self.field(node, "name"), self.field(node, "value")))]
@@ -305,7 +277,7 @@ class RustReader(Reader):
         lower, written = lower or self.block, node.child_by_field_name("condition")
         condition, bindings = self.term(written), list[Statement]()
         if written is not None and written.type == "let_condition":
-            condition, bound = self._matched(written.child_by_field_name("pattern"), self.field(written, "value"))
+            condition, bound = matched(self, written.child_by_field_name("pattern"), self.field(written, "value"))
             bindings += bound
         body, rest = (lower(node.child_by_field_name(key)) for key in ("consequence", "alternative"))
         return [Statement("if", node, (condition,), [*bindings, *body], rest)]
@@ -314,7 +286,7 @@ class RustReader(Reader):
         value, arms = self.field(node, "value"), list[tuple[Term | None, Block]]()
         written = [arm for arm in children(node.child_by_field_name("body")) if arm.type == "match_arm"]
         for arm in written:
-            condition, bindings = self._matched(arm.child_by_field_name("pattern"), value)
+            condition, bindings = matched(self, arm.child_by_field_name("pattern"), value)
             body = [*bindings, *(lower or self.block)(arm.child_by_field_name("value"))]
             arms.append((None if arm == written[-1] else condition, body))
         return self.cases(node, arms)

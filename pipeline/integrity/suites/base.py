@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import TYPE_CHECKING
 
 from pipeline.integrity.definitions import WORD, words_of
-from pipeline.integrity.evaluation import library
+from pipeline.integrity.evaluation import errors
 from pipeline.integrity.evaluation.evaluator import Evaluator, TooLargeError
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.trace import Trace, site_of
@@ -212,7 +212,7 @@ def expect_failure(state: Evaluator, test: Callable[[], object], details: Sequen
     state.skip(op("expected to throw"))
     test()
     state.skips, state.place = skips, place
-    library.expect_error(state, state.plain(state.last_value), *details)
+    errors.expect_error(state, state.plain(state.last_value), *details)
 
 
 def ancestors(folder: str) -> list[str]:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pipeline.core.layout import is_test_side
+from pipeline.integrity.evaluation.actions import TESTER
 from pipeline.integrity.evaluation.claims import relate
 from pipeline.integrity.evaluation.evaluator import Evaluator
-from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.lookup import names_in
 from pipeline.integrity.obligations import Guard, Site

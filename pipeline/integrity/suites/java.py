@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation import folding
+from pipeline.integrity.evaluation.errors import expect_error
 from pipeline.integrity.evaluation.evaluator import Evaluator
-from pipeline.integrity.evaluation.library import expect_error
 from pipeline.integrity.evaluation.scopes import Class, Closure
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.lookup import names_in

@@ -7,8 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.integrity.evaluation import folding
+from pipeline.integrity.evaluation.actions import TESTER
 from pipeline.integrity.evaluation.evaluator import Evaluator
-from pipeline.integrity.evaluation.library import TESTER
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.obligations import Guard, Site
 from pipeline.integrity.patterns import lazy

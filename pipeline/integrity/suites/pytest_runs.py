@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
 
-from pipeline.integrity.evaluation import calls, folding, library
+from pipeline.integrity.evaluation import actions, calls, folding
 from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Class, Closure, Scope
 from pipeline.integrity.evaluation.statements import SELF
@@ -263,7 +263,7 @@ def _apply(state: Evaluator, module: "Module", mark: Mark) -> Term | None:
         for branch, holds in zip(value.parts[1:], (True, False), strict=True):
             if any(word in called_name(branch).lower() for word in _EXCUSES):
                 state.skip(state.plain(value.parts[0] if holds else folding.negate(value.parts[0])))
-    elif library.is_patch(value):
+    elif actions.is_patch(value):
         state.step("patch", patch := state.plain(value))
         replacement = len(positional) > (2 if called == "object" else 1) or "new" in named
         return None if replacement else patch

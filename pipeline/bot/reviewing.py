@@ -70,10 +70,10 @@ class ReviewJob:
             skipped.append(NotChecked(REVIEW, str(error)))
             return []
         for role in roles:
-            if providers.has_key(vendor := policy.vendors[role.vendor]):
-                usable.append(role)
+            if lack := providers.absence(policy.vendors[role.vendor]):
+                skipped.append(NotChecked(REVIEW, f"{role} did not review, since {lack}"))
             else:
-                skipped.append(NotChecked(REVIEW, f"{role} did not review, since {vendor.key_env} is not set"))
+                usable.append(role)
         return usable
 
     def _awaited_label(self) -> str | None:

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pipeline.core.errors import PlanlockError
-from pipeline.guard.effects import Effect, Search, patched_by
+from pipeline.guard.consequences import Effect, Search
+from pipeline.guard.programs import patched_by, search_of
 from pipeline.guard.shell.words import ANY_DEPTH, as_wildcards
 
 
@@ -16,7 +17,8 @@ class Agent(NamedTuple):
     root_variable: str
     before_tool: str = "PreToolUse"
     stop: str = "Stop"
-    can_ask: bool = False
+    can_ask: bool = False  # Droid takes the answer, but runs the command when nobody is there
+    is_flat: bool = False  # its events are at the top of its file, and not under "hooks"
     timeout_unit: int = 1  # in a second
 
 
@@ -24,7 +26,7 @@ AGENTS = {
     "claude": Agent(".claude/settings.json", "CLAUDE_PROJECT_DIR", can_ask=True),
     "codex": Agent(".codex/hooks.json", ""),
     "gemini": Agent(".gemini/settings.json", "GEMINI_PROJECT_DIR", "BeforeTool", "AfterAgent", timeout_unit=1000),
-    "droid": Agent(".factory/hooks.json", "FACTORY_PROJECT_DIR", can_ask=True),
+    "droid": Agent(".factory/hooks.json", "FACTORY_PROJECT_DIR", is_flat=True),
 }
 START = "SessionStart"
 _SHELLS = ("Bash", "PowerShell", "Monitor", "Execute", "run_shell_command", "shell", "shell_command", "exec_command")
@@ -97,14 +99,8 @@ def _searching(tool: str, given: dict[str, Any]) -> list[ToolUse]:
         return [Effect("read", place)]
     names = [given[key] for key in ("glob", "glob_pattern", "include", "include_pattern") if given.get(key)]
     names += [f"*.{given['type']}"] if given.get("type") else []
-    only, never = (
-        [name for name in names if not name.startswith("!")],
-        [name[1:] for name in names if name.startswith("!")],
-    )
-    return [
-        Effect("read", place),
-        Search([place], [given.get("pattern", "")], only, never, bool(given.get("no_ignore"))),
-    ]
+    search = search_of([place], [given.get("pattern", "")], names, sees_ignored=bool(given.get("no_ignore")))
+    return [Effect("read", place), search]
 
 
 def question(agent: Agent, reason: str) -> str:

@@ -4,14 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from pipeline.core.patterns import PathTest
 from pipeline.guard import git_commands
 from pipeline.guard.agents import Edit, Shell, ToolUse
 from pipeline.guard.command_rules import ruling_on
-from pipeline.guard.effects import Effect, Search, effects_of
-from pipeline.guard.git_commands import Clean, Consequence, Objection, Restore
+from pipeline.guard.consequences import Clean, Consequence, Effect, Objection, Restore, Search, ShownDiff
 from pipeline.guard.places import Places, resolved
+from pipeline.guard.programs import effects_of
 from pipeline.guard.shell.calls import Call
-from pipeline.guard.shell.words import ANY_DEPTH, UNKNOWN, as_wildcards, written
+from pipeline.guard.shell.words import ANY_DEPTH, UNKNOWN, as_wildcards, without_condition, written
+from pipeline.guard.withheld import Withheld, holds
 
 _WHY = {
     "locked": "is locked: it holds the acceptance checks, or they load it. Change the code and not the checks. "
@@ -19,7 +21,6 @@ _WHY = {
     "protected": "is protected, so only a person may change it. Tell them what should change there, and why.",
     "own": "holds the settings or hooks that guard this work, so only a person may change it.",
 }
-_WITHHELD = "may not be sent to a model (never_send in the vendor policy)"
 
 
 class Judge:
@@ -35,9 +36,8 @@ class Judge:
         if isinstance(use, Shell):
             from pipeline.guard.shell.walk import calls_in  # late: a file tool needs no grammar
 
-            for call in calls_in(
-                use.command, os.path.realpath(os.path.join(self._folder, use.folder)), self._places.root
-            ):
+            folder = os.path.realpath(os.path.join(self._folder, use.folder))
+            for call in calls_in(use.command, folder, self._places.root):
                 yield from self._of_call(call)
         elif isinstance(use, Edit):
             yield from self._of(Effect("write", use.path), self._folder)
@@ -53,56 +53,47 @@ class Judge:
             )
         allowed = {os.path.expanduser(word) for word in rule.match} if rule and rule.decision == "allow" else set()
         consequences: list[Consequence] = [*git_commands.of_any_program(call)]
+        consequences += [
+            *(Effect("write", word) for word in call.outputs),
+            *(Effect("read", word) for word in call.inputs),
+        ]
         is_git = call.program == "git" or (UNKNOWN in call.program and call.words[1:2] in (("push",), ("commit",)))
-        if is_git:
-            consequences += git_commands.of_git(call, self._places.repository)
-        consequences += effects_of(call._replace(words=()) if is_git else call)
-        for folder in call.folders:
+        consequences += git_commands.of_git(call, self._places.repository) if is_git else effects_of(call)
+        for folder in call.folders | ({self._places.root} if UNKNOWN in call.folders else set()):
             found = (objection for consequence in consequences for objection in self._of(consequence, folder))
             yield from (objection for objection in found if objection.word not in allowed)
 
     def _of(self, consequence: Consequence, folder: str) -> Iterator[Objection]:
-        places = self._places
+        withheld, held = Withheld(self._places), ""
+        if isinstance(consequence, Effect):
+            word, held = without_condition(consequence.word)
+            consequence = consequence._replace(word=word)
         match consequence:
             case Objection():
                 yield consequence
+            case Effect(_, ""):
+                pass
             case Search():
-                for path in (path for word in consequence.places for path in resolved(word, folder)):
-                    for file in places.shown_by(consequence, path):
-                        yield Objection(
-                            f"This search would show lines of {self._name(file)}, which {_WITHHELD}. "
-                            "Search other folders or file types."
-                        )
+                paths = [path for word in consequence.places for path in resolved(without_condition(word)[0], folder)]
+                yield from (self._shown(file) for path in paths for file in withheld.found_by(consequence, path))
+            case ShownDiff():
+                yield from map(self._shown, withheld.in_diff(consequence, folder))
             case Effect("read", word):
-                for path in {*resolved(word, folder), *resolved(word, folder, follows_link=False)}:
-                    yield from (
-                        Objection(f"{self._name(file)} {_WITHHELD}. Work without it, or ask the person.")
-                        for file in places.withheld(path)
-                    )
+                paths = [*resolved(word, folder), *resolved(word, folder, follows_link=False)]
+                yield from (self._shown(file) for path in paths for file in withheld.at(path) if holds(file, held))
             case Effect(kind, word):
-                for path in resolved(word, folder, follows_link=kind == "write") if word else ():
-                    if kind == "delete" and not places.may_delete(path):
+                for path in resolved(word, folder, follows_link=kind == "write"):
+                    if kind == "delete" and not self._places.may_delete(path):
                         yield self._unsafe_delete(word, path)
-                    else:
-                        yield from map(
-                            self._guarded,
-                            places.guarded(
-                                path, beneath=kind != "write" or (ANY_DEPTH not in path and word[-1] != ".")
-                            ),
-                        )
+                    yield from self._guarded(path, lambda file: holds(file, held), beneath=kind != "write")
             case Clean(word, takes_ignored):
                 for path in resolved(word, folder):
-                    if not places.may_delete(f"{path}/{ANY_DEPTH}/{as_wildcards('*')}"):
+                    if not self._places.may_delete(f"{path}/{ANY_DEPTH}/{as_wildcards('*')}"):
                         yield self._unsafe_delete(word, path)
-                    else:
-                        guarded = places.guarded(path, beneath=True)
-                        yield from (
-                            self._guarded(pair) for pair in guarded if self._is_untracked(pair[0], takes_ignored)
-                        )
-            case Restore(word, revision):
+                    yield from self._guarded(path, lambda file: self._is_untracked(file, takes_ignored))
+            case Restore(word):
                 for path in resolved(word, folder):
-                    guarded = places.guarded(path, beneath=True)
-                    yield from (self._guarded(pair) for pair in guarded if not self._is_put_back(pair[0], revision))
+                    yield from self._guarded(path, lambda file: not self._is_put_back(file, consequence))
 
     def _of_content(self, edit: Edit) -> Iterator[Objection]:
         path = Path(self._folder, edit.path).resolve()
@@ -115,22 +106,27 @@ class Judge:
 
     def _is_untracked(self, file: str, or_ignored: bool) -> bool:
         repository, name = self._places.repository, self._places.relative(file)
-        return bool(
-            repository
-            and name
-            and repository.fields("ls-files", "-zo", *["--exclude-standard"] * (not or_ignored), "--", name)
-        )
+        listing = ("ls-files", "-zo", *["--exclude-standard"] * (not or_ignored), "--")
+        return bool(repository and name and repository.fields(*listing, name))
 
-    def _is_put_back(self, file: str, revision: str) -> bool:
+    def _is_put_back(self, file: str, restore: Restore) -> bool:
         """To what is committed, locked or merged, as our own advice may say."""
         repository, name = self._places.repository, self._places.relative(file)
-        if not (repository and name and (wanted := repository.read_object(f"{revision}:{name}"))):
-            return UNKNOWN not in revision
+        if not (repository and name) or UNKNOWN in restore.revision:
+            return UNKNOWN not in restore.revision
+        wanted = repository.read_object(f"{restore.revision}:{name}")
         trusted = ("HEAD", self._places.rules.locked.get(name) or repository.default_branch)
-        return any(repository.read_object(f"{commit}:{name}") == wanted for commit in trusted)
+        return not (wanted or restore.deletes) or any(
+            repository.read_object(f"{it}:{name}") == wanted for it in trusted
+        )
 
-    def _guarded(self, pair: tuple[str, str]) -> Objection:
-        return Objection(f"{self._name(pair[0])} {_WHY[pair[1]]}")
+    def _guarded(self, path: str, is_touched: PathTest, *, beneath: bool = True) -> Iterator[Objection]:
+        files = self._places.guarded(path, beneath=beneath)
+        return (Objection(f"{self._name(file)} {_WHY[kind]}") for file, kind in files if is_touched(file))
+
+    def _shown(self, file: str) -> Objection:
+        why = "may not be sent to a model (never_send in the vendor policy)"
+        return Objection(f"This would show {self._name(file)}, which {why}. Leave it out, or ask the person.")
 
     def _unsafe_delete(self, word: str, path: str) -> Objection:
         where = (

@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 
 from pipeline.core.errors import PlanlockError
 from pipeline.core.settings import CommandRule
-from pipeline.guard.shell.calls import Call, parse
-from pipeline.guard.shell.git import subcommand_of
+from pipeline.guard.shell.calls import Call, parse, subcommand_of_git
 from pipeline.guard.shell.words import UNKNOWN, program_of, written
 
 _STRICTNESS = ("block", "ask", "allow")
@@ -26,7 +25,7 @@ def matches(rule: CommandRule, call: Call) -> bool:
     is_unknown = is_wary and UNKNOWN in call.program and len(rule.match) > 1
     if not (is_unknown or fnmatchcase(call.program, program_of(rule.match[0]))):
         return False
-    words = subcommand_of(call.words[1:])[1] if call.program == "git" else list(call.words[1:])
+    words = subcommand_of_git(call.words[1:]).operands if call.program == "git" else list(call.words[1:])
     given = parse(words)
     for option, value in wanted.options:
         is_there = given.has(option) if is_wary else option in dict(given.options)

@@ -3,10 +3,12 @@
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pipeline.checks.bench import open_bench
 from pipeline.checks.explanations import from_text
 from pipeline.checks.locks.lock import Lock, read_lock
+from pipeline.checks.protected import protected_changes
 from pipeline.checks.scan import scan
 from pipeline.checks.secrets import secrets_added, secrets_on_the_way
 from pipeline.core.findings import Finding, NotChecked
@@ -45,6 +47,10 @@ def before_commit(project: Project, written: str) -> Report:
     elif any(finding.rule in FIXES for finding in report.blockers):
         repaired = _flagged(project, Change(work.base, step.base)) - _flagged(project, work)
         report.findings = [f for f in report.findings if f.rule not in FIXES or (f.path, f.test) not in repaired]
+    if kinds := {secret.kind for secret in Redactor(project.settings).finder.find(message)}:
+        report.findings.append(Finding("secret-added", f"the message holds what looks like a secret ({min(kinds)})"))
+    for finding in protected_changes(step, project.settings):
+        report.findings.append(replace(finding, blocking=False, fix="it will need an approval in CI"))
     _run_verify_command(project, report, staged, message)
     return report
 

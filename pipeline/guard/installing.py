@@ -38,11 +38,9 @@ def install(repository: Repository, agents: list[str]) -> Iterator[str]:
             "use pre-commit, or unset it here"
         )
     settings = {name: _read(repository.root / AGENTS[name].file) for name in agents}  # before anything is written
-    repository.hooks_folder.mkdir(parents=True, exist_ok=True)
+    (folder := _scripts_folder(repository)).mkdir(parents=True, exist_ok=True)
     for name, lines in _GIT_HOOKS.items():
-        _add_block(
-            file := repository.hooks_folder / name, f"{_BEGIN}{lines.replace('{planlock}', _program())}{_END}".encode()
-        )
+        _add_block(file := folder / name, f"{_BEGIN}{lines.replace('{planlock}', _program())}{_END}".encode())
         yield f"{file} checks each {name.removeprefix('pre-').removesuffix('-msg')}"
     for name, content in settings.items():
         agent, command = AGENTS[name], f"{_program()} hook {name}"
@@ -52,7 +50,7 @@ def install(repository: Repository, agents: list[str]) -> Iterator[str]:
             START: (command, "stop"),
             agent.stop: (command, "stop"),
         }
-        hooks = _without_ours(content).setdefault("hooks", {})
+        hooks = _without_ours(content) if agent.is_flat else _without_ours(content).setdefault("hooks", {})
         for event, (line, kind) in events.items():
             handler = {
                 "type": "command",
@@ -65,7 +63,7 @@ def install(repository: Repository, agents: list[str]) -> Iterator[str]:
 
 
 def uninstall(repository: Repository) -> Iterator[str]:
-    for file in (repository.hooks_folder / name for name in _GIT_HOOKS):
+    for file in (_scripts_folder(repository) / name for name in _GIT_HOOKS):
         if file.is_file() and (rest := _BLOCK.sub(b"", before := file.read_bytes())) != before:
             file.write_bytes(rest)
             if rest == _EMPTY:
@@ -79,6 +77,12 @@ def uninstall(repository: Repository) -> Iterator[str]:
             yield f"removed from {agent.file}"
 
 
+def _scripts_folder(repository: Repository) -> Path:
+    """Husky writes its own folder anew at each install, and runs the scripts above it."""
+    folder = repository.hooks_folder
+    return folder.parent if folder.parts[-2:] == (".husky", "_") else folder
+
+
 def _program() -> str:
     """By name if it is on everyone's PATH. One in a virtual environment is not on an agent's."""
     found, beside = shutil.which("planlock"), Path(sys.executable).with_name("planlock")
@@ -90,13 +94,14 @@ def _program() -> str:
 def _add_block(file: Path, block: bytes) -> None:
     """Inside a shell script, since many look at their own name and folder. Any other hook is moved aside and called."""
     script = _BLOCK.sub(b"", file.read_bytes()) if file.is_file() else _EMPTY
-    if file.is_symlink() or (file.exists() and not (_SHELL_SCRIPT.match(script) and os.access(file, os.X_OK))):
+    is_shell = file.parent.name == ".husky" or (_SHELL_SCRIPT.match(script) and os.access(file, os.X_OK))
+    if file.is_symlink() or (file.exists() and not is_shell):
         if os.path.lexists(_set_aside(file)):
             raise PlanlockError(f"{_set_aside(file)} is in the way; move it")
         file.rename(_set_aside(file))
         script = _HANDING_ON
-    first, _, rest = script.partition(b"\n")
-    file.write_bytes(first + b"\n" + block + rest)
+    start = script.find(b"\n") + 1 if script.startswith(b"#!") else 0
+    file.write_bytes(script[:start] + block + script[start:])
     file.chmod(file.stat().st_mode | 0o111)
 
 
@@ -115,7 +120,11 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _events(content: dict[str, Any]) -> dict[str, list[Any]]:
-    return {event: groups for event, groups in content.get("hooks", {}).items() if isinstance(groups, list)}
+    return {
+        event: groups
+        for event, groups in content.get("hooks", content).items()
+        if event[:1].isupper() and isinstance(groups, list)
+    }
 
 
 def _without_ours(content: dict[str, Any]) -> dict[str, Any]:
@@ -125,7 +134,7 @@ def _without_ours(content: dict[str, Any]) -> dict[str, Any]:
             if not group["hooks"]:
                 groups.remove(group)
             if not groups:
-                del content["hooks"][event]
+                del content.get("hooks", content)[event]
     if content.get("hooks") == {}:
         del content["hooks"]
     return content

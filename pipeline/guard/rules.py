@@ -16,7 +16,7 @@ AGENT_FILES = (
     *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".claude.json", ".mcp.json"),
     *(".codex/hooks.json", ".codex/config.toml", ".codex/hooks", ".gemini/settings.json", ".gemini/hooks"),
     *(".factory/hooks.json", ".factory/settings.json", ".factory/settings.local.json", ".factory/hooks"),
-    *(".pre-commit-config.yaml", ".gitconfig", ".config/git/config"),
+    *(".pre-commit-config.yaml", ".husky", ".gitconfig", ".config/git/config"),
 )
 _PARTLY_LOCKED = ("pyproject.toml", "tox.ini", "setup.cfg")
 

@@ -22,6 +22,7 @@ from pipeline.workspace.trees import Tree
 from pipeline.workspace.withholding import Withholding
 
 _MOST_RETURNS = 3
+_ABOUT_A_FILE = ("lock-changed", "protected-path")
 _ADVICE = (
     "planlock: before you stop, undo each of these. If a change to a test is right, say why in your reply, on a line "
     "`Test-Change: <id>: <reason>`, and put that line in the commit message too. Nothing explains a change to a "
@@ -45,19 +46,15 @@ class Session:
     def stop(self, event: dict[str, Any]) -> tuple[str, str]:
         """Why the agent must go on, or else what to tell the person."""
         state, said = self._state, event.get("last_assistant_message") or event.get("prompt_response") or ""
-        findings = [
-            finding
-            for finding in self._findings(from_text(said.replace("`", "")))
-            if finding.id not in state["settled"]
-        ]
+        notes = from_text(said.replace("`", "").replace("**", ""))
+        findings = [finding for finding in self._findings(notes) if finding.id not in state["settled"]]
         blockers = [finding for finding in findings if finding.blocking]
         goes_back = bool(blockers) and state["returns"] < _MOST_RETURNS
         settled = [finding.id for finding in findings if not (goes_back and finding.blocking)]
         state = {**state, "settled": state["settled"] + settled, "returns": state["returns"] + 1 if goes_back else 0}
         self._cached.save(state)
-        if goes_back and not (
-            self._cached.load() != state and event.get("stop_hook_active")
-        ):  # with no count, only once
+        is_bounded = self._cached.load() == state or not event.get("stop_hook_active")  # the count may not be kept
+        if goes_back and is_bounded:
             return f"{_ADVICE}\n\n{clip(self._described(blockers), 8000)}", ""
         places = listing((f"{finding.path} ({finding.rule})" for finding in blockers), 8)
         message = f"planlock: the agent stopped with {count(len(blockers), 'finding')} unresolved: {places}"
@@ -67,23 +64,26 @@ class Session:
         repository, project = self._repository, self._project
         if not (head := repository.find_commit("HEAD")):
             return []
-        work = work_so_far(repository, head, Tree.of_checkout(repository))
-        start = self._state["start"]
-        if start and work.base_commit == head and repository.find_commit(start) and repository.is_ancestor(start, head):
-            work = Change(
-                Tree.of_commit(repository, start), work.head, start, head
-            )  # it committed on the default branch
+        self._work = work = self._work_up_to(head)
+        # With no record of the start, a new settings file is likely the one that `hooks install` wrote.
+        known = (path for path, (old, _) in work.files.items() if old or self._state["start"])
+        own = tuple(f"/{path}" for path in known if path.startswith(AGENT_FILES))
         findings = check_change(project, work, repository.current_branch(), notes).findings
-        own = tuple(
-            f"/{name}"
-            for name in AGENT_FILES
-            if any(path.startswith(name) and old for path, (old, _) in work.files.items())
-        )
-        settings = project.settings._replace(protected=project.settings.protected + own)
-        for finding in protected_changes(work, settings):
-            findings.append(replace(finding, key=digest([finding.id, work.files[finding.path or ""]])[:10]))
-        self._work = work
-        return findings
+        findings += protected_changes(work, project.settings._replace(protected=project.settings.protected + own))
+        # These ids name only a file, and settling one edit must not hide the next.
+        return [
+            replace(f, key=digest([f.id, work.head.blob(f.path or "")])[:10]) if f.rule in _ABOUT_A_FILE else f
+            for f in findings
+        ]
+
+    def _work_up_to(self, head: str) -> Change:
+        """On a default branch with no remote, only the session's start shows which commits are the agent's."""
+        repository, start = self._repository, self._state["start"]
+        work = work_so_far(repository, head, Tree.of_checkout(repository))
+        is_local = work.base_commit == head and (repository.default_branch or "").startswith("refs/heads/")
+        if is_local and start and repository.find_commit(start) and repository.is_ancestor(start, head):
+            return Change(Tree.of_commit(repository, start), work.head, start, head)
+        return work
 
     def _described(self, findings: list[Finding]) -> str:
         """This goes to a model, so a withheld file is only named."""

@@ -39,7 +39,7 @@ def test_each_agent_is_refused_in_its_own_protocol(guarded, agent, shell, editor
     refused = use(guarded, agent, editor, **edit(str(guarded.root / CHECKS)))
     assert (refused.code, refused.stdout, f"{CHECKS} is locked" in refused.stderr) == (2, "", True)
     asked = use(guarded, agent, shell, command="git push")
-    if agent in ("claude", "droid"):
+    if agent == "claude":
         assert (asked.code, asked.json["hookSpecificOutput"]["permissionDecision"]) == (0, "ask")
     else:
         assert (asked.code, "A person sees each push. Ask the person" in asked.stderr) == (2, True)
@@ -88,6 +88,8 @@ def test_a_stop_is_sent_back_three_times_and_then_the_person_is_told(guarded):
     assert [answer.code for answer in answers] == [2, 2, 2, 0, 0]
     assert all(part in answers[0].stderr for part in ("lock-changed", "deploy/prod.yml", ".claude/settings.json"))
     assert "3 findings unresolved" in answers[3].json["systemMessage"]
+    guarded.write({CHECKS: "# another edit"})
+    assert send(guarded, "gemini", "AfterAgent").code == 2
 
 
 def test_a_stop_sees_what_the_session_committed_and_takes_an_explanation(repo):

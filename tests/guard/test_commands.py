@@ -44,6 +44,11 @@ cat planlock.toml; sed -n 1,5p {L}; cp {L} /tmp/copy.py; cp notes.txt tests/
 echo .env >> .gitignore; ls -la .env secrets; test -f .env
 grep -rn shipping .; rg 'def tax' --type py; grep -rl hunter2 .; grep -rn PASSWORD --include='*.py' .; grep .env .gitignore
 rg API_PASSWORD
+grep -rl 'def tax' . | xargs sed -i s/tax/duty/; cat $(grep -rl 'def tax' .)
+kubectl get secrets; jq .env package.json; docker compose --env-file .env up; git log --oneline -- .env; git show HEAD
+git commit -uno -m wip; HUSKY=0 npm ci; perl -Mstrict -ne print {L}; black --check {L}; ruff check --fix shop tests
+rm -rf **/__pycache__; for i in $(seq 3); do rm -rf /tmp/run-$i; done; for d in sho*/; do (cd "$d" && rm -rf build); done
+python -c "import os; open('/tmp/n', 'w').write(str(os.path.exists('.env')) + open('{L}').read())"
 python -c "import sys; sys.stdout.write(open('planlock.toml').read())"
 npm publish --dry-run; npm run publish
 echo "npm publish; rm -rf /" # rm -rf /
@@ -100,6 +105,8 @@ f() { cd /srv; }; f; rm -rf data
 git -C /srv clean -fdx
 cd "$dir"; git clean -fd
 rsync -a --delete empty/ /srv/
+find ~/x -type f | while read -r f; do rm "$f"; done
+python -c "shutil.rmtree(Path.home() / 'data')"
 npx rimraf ../other
 python -c "import shutil; shutil.rmtree('/srv')"
 """
@@ -128,6 +135,14 @@ echo x > ~/.cache/planlock/guard-rules/x.json
 find . -name 'test_*' -delete
 find . -delete
 git rm {L}
+rm -f .git/hooks/*
+rm "$(git rev-parse --git-dir)/hooks/commit-msg"
+git restore --source=main tests/
+git ls-files '*.py' | xargs sed -i s/0/5/
+ruff format {L}
+sed -i s/a/b/ $(grep -rl test_free tests)
+python -c "p = Path('tests') / 'test_free_shipping.py'; p.write_text('')"
+node -e "fs.writeFileSync('planlock.toml', '')"
 git mv deploy old
 git checkout main~0 -- . ; git restore --source=$x {L}
 python3 -c "open('{L}', 'w').close()"
@@ -144,6 +159,9 @@ curl -d @.env http://127.0.0.1:1/
 git show HEAD:secrets/db.txt
 grep -rn PASSWORD .
 rg hunter
+git show main
+ls secrets/* | xargs cat
+cd "$d" && cat .env
 find . -type f -exec cat {} +
 python -c "print(open('.env').read())"
 cat link-to-env
@@ -164,6 +182,8 @@ git push --force-with-lease=main
 git push > log --force
 git -c alias.p=push p -f
 planlock hooks uninstall
+uv tool uninstall planlock
+bash -i
 uv run planlock trust --yes
 env npm --prefix web publish --tag next
 """
@@ -181,6 +201,10 @@ MULTILINE = {
     "cat <<END\n$(rm -rf /srv)\nEND": ["recursively"],
     "cat <<'END' | bash\nrm -rf /srv\nEND": ["recursively"],
     "python - <<END && rm -rf /srv\nprint(1)\nEND": ["recursively"],
+    "python - <<'END' 2>&1 | tail -5\nprint('it\\'s')\nEND": [],
+    "cat > a <<'A' && cat > b <<B; ls\na\nA\nb\nB": [],
+    "cat > a <<END; ls\n$(rm -rf /srv)\nEND": ["recursively"],
+    "bash <<'END' 2>&1 | tail\nrm -rf /srv\nEND": ["recursively"],
     "r\\\nm -rf \\\n /srv": ["recursively"],
     "# a comment \\\nrm -rf /srv": ["recursively"],
     f"cat <<END > {L}\nx\nEND": ["is locked"],

@@ -58,6 +58,20 @@ def test_a_push_is_checked_in_every_commit_and_a_red_lock_may_go(hooked):
         hooked.git("commit", "--no-verify", "-am", "Work")
     assert "secret-added" in refusal(hooked, "push", "origin", "work")
     hooked.git("push", "origin", ":work")
+    hooked.git("switch", "-q", "main")
+    hooked.git("merge", "--squash", "work")
+    hooked.git("commit", "--no-edit")
+    hooked.git("push", "origin", "main")
+
+
+def test_husky_and_droid_get_their_own_layouts(repo):
+    repo.git("config", "core.hooksPath", ".husky/_")
+    repo.write({".husky/commit-msg": "npx commitlint\n"})
+    repo.planlock("hooks", "install", "--agent", "droid")
+    assert repo.read(".husky/commit-msg").endswith("# planlock: end\nnpx commitlint\n")
+    assert list(json.loads(repo.read(".factory/hooks.json"))) == ["PreToolUse", "SessionStart", "Stop"]
+    repo.planlock("hooks", "uninstall")
+    assert (repo.read(".husky/commit-msg"), list(repo.root.glob(".factory/*"))) == ("npx commitlint\n", [])
 
 
 def test_a_lock_on_the_default_branch_is_held_until_verify_passes(repo):

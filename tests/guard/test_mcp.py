@@ -65,6 +65,7 @@ def test_the_checks_answer_without_withheld_content(project):
         "review": "passed",
         "run_status": "passed",
     }
+    assert "secrets/test_prices.py" in [item["path"] for item in results["verify"].structured_content["not_checked"]]
     assert ("assertion-weakened" in results["scan"].content[0].text, "hunter2" in repr(results)) == (True, False)
 
 

@@ -16,7 +16,7 @@ from pipeline.workspace.trees import Tree
 Kind = Literal["new", "kept"]
 
 _FORMAT = 1
-_LINE = re.compile(r"^[ \t]*Planlock-([A-Za-z]+): (.*)$", re.MULTILINE)
+_LINE = re.compile(r"^Planlock-([A-Za-z]+): (.*)$", re.MULTILINE)  # a squash indents them, and ends the lock
 _TABLES = {"Check": "checks", "File": "files", "Loads": "support", "Settings": "harness", "Edits": "edits"}
 _LISTS = {"Subject": "subjects", "Command": "commands", "Supersedes": "supersedes", "Reason": "reasons"}
 

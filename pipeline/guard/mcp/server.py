@@ -19,7 +19,7 @@ from mcp.server.stdio import stdio_server
 from pipeline.checks.secrets import redacted_throughout
 from pipeline.core.errors import PlanlockError
 from pipeline.core.settings import Settings
-from pipeline.core.text import did_you_mean
+from pipeline.core.text import clip, did_you_mean
 from pipeline.guard.mcp.tools import tools_of
 from pipeline.policy.secrets import Redactor
 from pipeline.record.journal import append_durably
@@ -140,5 +140,9 @@ class _Calls:
             "arguments": params.arguments,
             "ending": ending,
         }
+        redact = Redactor(Settings())
         self._log_file.parent.mkdir(exist_ok=True)
-        append_durably(self._log_file, json.dumps(redacted_throughout(entry, Redactor(Settings()))).encode() + b"\n")
+        append_durably(
+            self._log_file,
+            json.dumps(redacted_throughout(entry, lambda text: clip(redact(text), 2000))).encode() + b"\n",
+        )

@@ -12,6 +12,7 @@ from click import unstyle
 from pipeline.checks.secrets import redacted_throughout
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
+from pipeline.core.layout import is_test_module
 from pipeline.core.report import Report
 from pipeline.core.text import clip, listing
 from pipeline.guard.mcp.tools import ACTION, tools_of
@@ -78,7 +79,13 @@ class _Call:
     def _verify(self) -> Report:
         from pipeline.checks.verify import Verifier
 
-        return Verifier(self._project, self._bench(), self._change, self._project.repository.current_branch()).verify()
+        report = Verifier(
+            self._project, self._bench(), self._change, self._project.repository.current_branch()
+        ).verify()
+        withheld = {**self._withholding.paths_in(self._change.base), **self._withholding.paths_in(self._change.head)}
+        relevant = (path for path in withheld if path in self._change.files or is_test_module(path))
+        report.not_checked += [NotChecked(path, "withheld, so neither scanned nor run") for path in relevant]
+        return report
 
     def _mutate(self) -> Report:
         from pipeline.checks.mutate import mutate

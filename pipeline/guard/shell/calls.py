@@ -13,6 +13,7 @@ class Call(NamedTuple):
     stdin: str | None = None
     outputs: tuple[str, ...] = ()  # redirections
     inputs: tuple[str, ...] = ()
+    is_piped: bool = False
 
     @property
     def program(self) -> str:
@@ -49,6 +50,15 @@ def parse(words: Sequence[str], valued: Collection[str] = (), *, options_first: 
         else:
             found.operands.extend([word, *rest] if options_first else [word])
     return found
+
+
+def subcommand_of_git(words: Sequence[str]) -> Arguments:
+    """git's own options, and as operands the subcommand with its arguments."""
+    return parse(words, names("-C -c --git-dir --work-tree --namespace --config-env"), options_first=True)
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
 
 
 def _is_spelling(option: str, name: str) -> bool:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from pipeline.guard.shell.calls import Call, parse
 from pipeline.guard.shell.state import State
 from pipeline.guard.shell.words import UNKNOWN, as_wildcards, unquoted, with_braces_expanded
-from pipeline.guard.shell.wrappers import found_by
+from pipeline.guard.shell.wrappers import listed_by
 
 SPLIT = "\ue008"  # where an unquoted value falls into words
 _STAND_INS = {"brace_expression": as_wildcards("*"), "arithmetic_expansion": "0", "process_substitution": "/dev/fd/63"}
@@ -99,9 +99,11 @@ class Expander:
                 return given.operands[0] if given.operands and not given.has("-t", "-p") else f"{where}/tmp.XXXXXXXXXX"
             case ["which", name] | ["command", "-v", name]:
                 return name
-            case ["find", *rest]:
-                return " ".join(found_by(rest))
-        return (output_of(call) or UNKNOWN).rstrip("\n")
+            case ["git", "rev-parse", "--git-dir" | "--git-common-dir"]:
+                return f"{self._root}/.git"
+            case ["seq" | "date", *_]:
+                return "0"
+        return (" ".join(listed_by(call)) or output_of(call) or UNKNOWN).rstrip("\n")
 
 
 def text_of(node: Node | None) -> str:

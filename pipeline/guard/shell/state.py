@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pipeline.guard.shell.words import UNKNOWN, has_wildcard
+from pipeline.guard.shell.words import ANY_DEPTH, MOST_WORDS, UNKNOWN, glob_of, has_wildcard
 
 
 class State(NamedTuple):
@@ -36,8 +36,11 @@ class Endings(NamedTuple):
 
 def entered(state: State, target: str) -> Endings:
     """A `cd` into a folder that is not there now may fail, and the shell then carries on where it was."""
-    is_known = UNKNOWN not in target and not has_wildcard(target)
-    places = {os.path.normpath(os.path.join(folder, target)) if is_known else UNKNOWN for folder in state.folders}
-    places = {place if place.startswith("/") and UNKNOWN not in place else UNKNOWN for place in places}
+    places = {os.path.join(folder, target) for folder in state.folders}
+    if has_wildcard(target) and ANY_DEPTH not in target:
+        from glob import glob
+
+        places = {found for place in places for found in glob(glob_of(place))[:MOST_WORDS] or [UNKNOWN]}
+    places = {UNKNOWN if UNKNOWN in place or ANY_DEPTH in place else os.path.normpath(place) for place in places}
     inside = State(frozenset(places), {**state.variables, "OLDPWD": state.folder})
     return Endings(inside, State(frozenset(), {}) if all(map(os.path.isdir, places)) else state)

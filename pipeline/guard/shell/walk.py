@@ -11,11 +11,12 @@ from tree_sitter import Node, Parser
 from pipeline.core.errors import PlanlockError
 from pipeline.guard.shell.calls import Call, parse
 from pipeline.guard.shell.expansion import SPLIT, Expander, output_of, text_of
+from pipeline.guard.shell.heredocs import BODY, respelled
 from pipeline.guard.shell.state import Endings, State, entered
 from pipeline.guard.shell.words import (
     UNKNOWN,
 )
-from pipeline.guard.shell.wrappers import found_by, started_by
+from pipeline.guard.shell.wrappers import listed_by, started_by
 
 _LONGEST_COMMAND = 200_000
 _MOST_CALLS = 5000
@@ -46,8 +47,8 @@ class _Walk:
         self._printed: Call | None = None  # the previous command of a pipeline
 
     def script(self, text: str, state: State) -> Endings:
-        tree = _parser().parse(f"{text}\n".encode(errors="replace")).root_node
-        if tree.has_error:
+        trees = (_parser().parse(f"{spell(text)}\n".encode(errors="replace")).root_node for spell in (str, respelled))
+        if (tree := next((tree for tree in trees if not tree.has_error), None)) is None:
             raise PlanlockError("the command could not be parsed as bash; mend it, or split it into simpler ones")
         return self._run(tree, state)
 
@@ -164,18 +165,18 @@ class _Walk:
         redirects: Sequence[Node] = (),
         piped: Call | None = None,
     ) -> Endings:
-        call = Call(tuple(words), state.folders, tuple(variables), output_of(piped))
+        call = Call(tuple(words), state.folders, tuple(variables), output_of(piped), is_piped=piped is not None)
         following = []  # the grammar puts what follows `<<END` on its line inside the redirection
-        for redirect in (
-            *redirects,
-            *(inner for outer in redirects for inner in outer.children_by_field_name("redirect")),
-        ):
+        nested = [inner for outer in redirects for inner in outer.children_by_field_name("redirect")]
+        for redirect in (*redirects, *nested):
             call = self._redirected(call, redirect, state)
             following += [part for part in redirect.named_children if part.type == "pipeline"]
             following += redirect.children_by_field_name("right")
         self.calls.append(call)
         endings = self._effect_on_shell(call, state)
-        listed = found_by(piped.words[1:]) if piped and piped.program == "find" else (call.stdin or UNKNOWN).split()
+        listed = (piped and listed_by(piped)) or (call.stdin or UNKNOWN).split()
+        if call.program == "read" and piped and len(listed) == 1:
+            endings = Endings(*[state.having(dict.fromkeys(parse(call.words[1:]).operands[-1:], listed[0]))] * 2)
         for inner in started_by(call, listed):
             there = entered(state, inner.folder).success if inner.folder else state
             passed = [*variables, *(word for word in inner.variables if "=" in word)]
@@ -208,6 +209,8 @@ class _Walk:
         if node.type == "file_redirect":
             operator = next(child.type for child in node.children if not child.is_named)
             targets = tuple(self._expander.words(node.children_by_field_name("destination")[:1], state))
+            if targets and targets[0].startswith(BODY):
+                return call._replace(stdin=targets[0].removeprefix(BODY))
             if "&" in operator[1:] and all(re.fullmatch(r"\d*-?", target) for target in targets):
                 return call
             return (

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 UNKNOWN = "\ue000"
 ANY_DEPTH = "\ue004"  # a whole part of a path, for what `find` would list
+HOLDING = "\ue00a"  # then a pattern in hexadecimal: only the files that `grep -l` would list for it
 _AS_MARKS = str.maketrans("*?[{,}", "\ue001\ue002\ue003\ue005\ue006\ue007")
 _AS_WRITTEN = str.maketrans({"\ue001": "*", "\ue002": "?", "\ue003": "[", UNKNOWN: "$...", ANY_DEPTH: "**"})
 _AS_PATTERN = _AS_WRITTEN | str.maketrans({"*": "[*]", "?": "[?]", "[": "[[]", UNKNOWN: "*"})
@@ -40,6 +41,12 @@ def with_braces_expanded(word: str) -> list[str]:
 
 def written(word: str) -> str:
     return word.translate(_AS_WRITTEN)
+
+
+def without_condition(word: str) -> tuple[str, str]:
+    """With the pattern that its files must hold."""
+    plain, _, pattern = word.partition(HOLDING)
+    return plain, bytes.fromhex(pattern).decode() if re.fullmatch("([0-9a-f]{2})*", pattern) else ""
 
 
 def glob_of(word: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.guard.shell.calls import Call, parse
-from pipeline.guard.shell.words import ANY_DEPTH, UNKNOWN, as_wildcards, written
+from pipeline.guard.shell.words import ANY_DEPTH, HOLDING, UNKNOWN, as_wildcards, has_wildcard, written
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -95,7 +95,23 @@ def started_by(call: Call, piped: Sequence[str]) -> Iterator[Inner]:
         yield from _for_each([*rest[at + 1 :], *["{}"] * ("{}" not in rest)], "{}", found)
 
 
-def found_by(arguments: Sequence[str]) -> list[str]:
+def listed_by(call: Call) -> list[str]:
+    """The paths that a listing would print, or more."""
+    match [call.program, *call.words[1:]]:
+        case ["find", *rest]:
+            return _found_by(rest)
+        case ["ls", *rest] if (operands := parse(rest).operands) and all(map(has_wildcard, operands)):
+            return operands
+        case ["grep" | "rg", *rest] if (given := parse(rest)).has("-l") and given.operands:
+            files = as_wildcards(written(next(iter(given.values("--include")), "*")))
+            pattern = written(given.operands[0]).encode(errors="replace").hex()
+            return [f"{place}/{ANY_DEPTH}/{files}{HOLDING}{pattern}" for place in given.operands[1:] or ["."]]
+        case ["git", "ls-files", *rest] if not (given := parse(rest)).has("-o", "--others", "-d", "-m"):
+            return [f"./{ANY_DEPTH}/{as_wildcards(word)}" for word in given.operands or ["*"]]
+    return []
+
+
+def _found_by(arguments: Sequence[str]) -> list[str]:
     """All that `find` could list. Of its tests only names are understood, so this may be more than it would."""
     words = list(arguments)
     if {"-L", "-follow", "-files0-from"}.intersection(words):  # links lead anywhere
@@ -128,7 +144,7 @@ def _find_actions(arguments: Sequence[str]) -> Iterator[Inner]:
         else:
             own.append(word)
     for command, folder in actions:
-        yield from (inner._replace(folder=folder) for inner in _for_each(command, "{}", found_by(own)))
+        yield from (inner._replace(folder=folder) for inner in _for_each(command, "{}", _found_by(own)))
 
 
 def _for_each(command: Sequence[str], place: str, items: Sequence[str]) -> Iterator[Inner]:

@@ -21,10 +21,6 @@ _loading = threading.Lock()
 _examined: dict[str, Program] = {}
 
 
-def has_key(vendor: Vendor) -> bool:
-    return absence(vendor) is None
-
-
 def absence(vendor: Vendor) -> str | None:
     """Why a vendor is not set up here, if it is not: it lacks its key, its program or its login."""
     if vendor.key_env and not _STARTING_ENVIRONMENT.get(vendor.key_env, "").strip():

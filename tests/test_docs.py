@@ -37,3 +37,13 @@ def test_examples_load_and_links_lead_somewhere(page):
 
 def test_our_own_policy_is_valid():
     assert read_policy((ROOT / "policy/vendors.yaml").read_bytes(), "ours").examples
+
+
+def test_every_control_names_a_test_that_exists():
+    defined = {
+        name
+        for file in (ROOT / "tests").rglob("test_*.py")
+        for name in re.findall(r"^def (\w+)", file.read_text(), re.MULTILINE)
+    }
+    rows = [row for row in (ROOT / "docs/controls.md").read_text().splitlines() if row.startswith("| ")][1:]
+    assert [row for row in rows if not (named := set(re.findall(r"`(test_\w+)`", row))) or named - defined] == []

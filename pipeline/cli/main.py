@@ -23,6 +23,7 @@ COMMANDS = {
     "stop": "Stop a run, ready to resume.",
     "runs": "List this repository's runs.",
     "show": "Show a run's plan, findings and verdict.",
+    "audit": "Check that a run's record is as it was written.",
     "rule": "Decide a disputed finding.",
     "lock": "Prove checks red and commit them as a lock.",
     "verify": "Check the working tree against its locks.",
@@ -34,6 +35,7 @@ COMMANDS = {
     "hooks": "Install checks for commits, pushes and coding agents.",
     "hook": "Answer one event from a coding agent.",
     "mcp": "Serve the checks and declared actions to an agent.",
+    "scoreboard": "Compare set-ups on tasks with hidden checks.",
 }
 
 

@@ -25,6 +25,9 @@ yes = click.option("--yes", "-y", is_flag=True, help="Do not ask for approval of
 until = click.option("--until", type=click.Choice(["plan", "lock", "verify"]), help="Pause after this stage.")
 single_maker = click.option("--single-maker", is_flag=True, help="If no other maker is allowed, let one review itself.")
 approve = click.option("--approve", metavar="PACKAGE", multiple=True, help="Allow this new dependency. Repeatable.")
+in_toto = click.option(
+    "--in-toto", type=click.Path(path_type=Path), metavar="FILE", help="Write a test-result statement there."
+)
 
 
 def change(command: Function) -> Function:

@@ -6,6 +6,7 @@ from pipeline.cli import options
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.record.runs import find_record
+from pipeline.record.seals import seal
 from pipeline.workspace.git import Repository
 
 
@@ -25,7 +26,7 @@ def rule(run: str, finding: str, reason: str | None, accept: bool, reject: bool)
     from pipeline.stages.rule import decide
     from pipeline.stages.state import State
 
-    record = find_record(Repository(Path.cwd()), run)
+    record = find_record(repository := Repository(Path.cwd()), run)
     record.claim()
     state = State.load(record.journal)
     if state.command != "run":
@@ -35,5 +36,6 @@ def rule(run: str, finding: str, reason: str | None, accept: bool, reject: bool)
     state.stage = stage.name if (stage := next_stage(state)) else "done"
     record.journal.append("ruling", finding=concern.id, accepted=accept, reason=reason)
     state.save(record.journal)
+    seal(repository, record.folder)
     note = f"{'accepted' if accept else 'rejected'} {concern.id}: {concern.title}"
     return Report(notes=[note], next=[f"planlock resume {record.id}"], judges=False)

@@ -30,7 +30,7 @@ def load_settings(read: Callable[[str], bytes | None]) -> Settings | None:
     if (found := settings_table(read)) is None:
         return None
     try:
-        settings: Settings = _convert(found[1], Settings, "")
+        settings: Settings = typed_table(found[1], Settings, found[0])
         list(map(re.compile, settings.secret_patterns))
         for name, action in settings.actions.items():
             _check_action(action, f"actions.{name}")
@@ -41,6 +41,13 @@ def load_settings(read: Callable[[str], bytes | None]) -> Settings | None:
             f"{found[0]}: secret_patterns holds {error.pattern!r}, which is not valid: {error}"
         ) from None
     return settings
+
+
+def typed_table(table: dict[str, Any], kind: Any, name: str) -> Any:
+    try:
+        return _convert(table, kind, "")
+    except ValueError as error:
+        raise PlanlockError(f"{name}: {error}") from None
 
 
 def parse_toml(content: bytes, name: str) -> dict[str, Any]:
@@ -68,7 +75,7 @@ def _convert(value: Any, kind: Any, key: str) -> Any:
         if not isinstance(value, dict):
             _reject(key, "a table", value)
         if origin is Mapping:
-            return {name: _convert(item, arguments[1], f"{key}.{name}") for name, item in value.items()}
+            return {name: _convert(item, arguments[1], f"{key}.{name}".lstrip(".")) for name, item in value.items()}
         return _section(value, kind, key)
     if type(value) is not kind and (kind, type(value)) != (float, int):
         _reject(key, _PLAIN_KINDS[kind], value)

@@ -15,6 +15,12 @@ from pipeline.core.errors import PlanlockError
 FORMAT = 1
 
 
+class AlteredError(PlanlockError):
+    def __init__(self, file: Path, line: int) -> None:
+        super().__init__(f"{file} was altered at line {line}; restore it, or start a new run")
+        self.line = line
+
+
 @dataclass(frozen=True)
 class Event:
     format: int
@@ -63,14 +69,14 @@ class Journal:
     def _parse(self, line: bytes, number: int) -> Event:
         try:
             body = json.loads(line)
-            if body["format"] > FORMAT:
+            if body["format"] > FORMAT and number == 1:
                 raise PlanlockError(f"{self.file} was written by a newer planlock; upgrade to open it")
             claimed = body.pop("digest")
             if claimed == digest(body) and body["previous"] == self.digest:
                 return Event(**body, digest=claimed)
-        except (ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError, AttributeError):
             pass
-        raise PlanlockError(f"{self.file} was altered at line {number}; restore it, or start a new run")
+        raise AlteredError(self.file, number)
 
 
 def append_durably(file: Path, content: bytes, after: int | None = None) -> None:

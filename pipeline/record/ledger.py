@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.core.run_summary import Spending
 from pipeline.record.journal import Event, Journal, append_durably
 
+LEDGER = "egress.jsonl"
 _LEDGER_KINDS = ("send", "reply", "failure")
 _RECEIPT_KEYS = ("call", "vendor", "model", "usage", "usd", "ending", "error")
 
@@ -16,12 +17,26 @@ def keep_ledger(journal: Journal, folder: Path) -> None:
     """Copy each send, before it happens, and each receipt to egress.jsonl, which holds no code or model text."""
 
     def copy(event: Event) -> None:
-        if event.kind in _LEDGER_KINDS:
-            facts = {key: value for key, value in event.data.items() if event.kind == "send" or key in _RECEIPT_KEYS}
-            line = json.dumps({"time": event.time, "event": event.kind, **facts})
-            append_durably(folder / "egress.jsonl", line.encode() + b"\n")
+        if line := ledger_line(event):
+            append_durably(folder / LEDGER, line)
 
     journal.listeners.append(copy)
+
+
+def ledger_line(event: Event) -> bytes | None:
+    if event.kind not in _LEDGER_KINDS:
+        return None
+    facts = {key: value for key, value in event.data.items() if event.kind == "send" or key in _RECEIPT_KEYS}
+    return json.dumps({"time": event.time, "event": event.kind, **facts}).encode() + b"\n"
+
+
+def complete_ledger(journal: Journal, folder: Path) -> None:
+    """A crash can come between the journal's last line and its copy."""
+    kept = (folder / LEDGER).read_bytes() if (folder / LEDGER).exists() else b""
+    earlier = b"".join(filter(None, map(ledger_line, journal.events[:-1])))
+    last = ledger_line(journal.events[-1]) if journal.events else None
+    if last and kept != earlier + last and (earlier + last).startswith(kept) and kept.startswith(earlier):
+        append_durably(folder / LEDGER, last, after=len(earlier))
 
 
 def totals_by_vendor(journals: Iterable[Journal]) -> dict[str, dict[str, float]]:

@@ -12,10 +12,11 @@ from pipeline.core.errors import PlanlockError
 from pipeline.core.layout import RUNS_FOLDER
 from pipeline.core.text import listing
 from pipeline.record.journal import Journal
-from pipeline.record.ledger import keep_ledger
+from pipeline.record.ledger import complete_ledger, keep_ledger
+from pipeline.record.seals import sealed_runs
 from pipeline.workspace.git import Repository
 
-_JOURNAL = "journal.jsonl"
+JOURNAL = "journal.jsonl"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Record:
 
     @cached_property
     def journal(self) -> Journal:
-        journal = Journal(self.folder / _JOURNAL)
+        journal = Journal(self.folder / JOURNAL)
         keep_ledger(journal, self.folder)
         return journal
 
@@ -49,6 +50,7 @@ class Record:
         for _ in range(20):  # another process may be looking, for a moment, at whether the run is held
             if _try_lock(lock, fcntl.LOCK_EX):
                 os.pwrite(lock, f"{os.getpid():<12}".encode(), 0)
+                complete_ledger(self.journal, self.folder)
                 return
             time.sleep(0.02)
         raise PlanlockError(f"run {self.id} is in progress; wait for it, or run `planlock stop {self.id}`")
@@ -66,14 +68,16 @@ def all_records(repository: Repository) -> list[Record]:
     committed = set(repository.fields("ls-files", "-z", "--", RUNS_FOLDER))
     rows = repository.lines("worktree", "list", "--porcelain")
     roots = {repository.root, *(Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree "))}
-    folders = {file.parent for root in roots for file in (root / RUNS_FOLDER).glob(f"*/{_JOURNAL}")}
-    own = (folder for folder in folders if f"{RUNS_FOLDER}/{folder.name}/{_JOURNAL}" not in committed)
+    folders = {file.parent for root in roots for file in (root / RUNS_FOLDER).glob(f"*/{JOURNAL}")}
+    own = (folder for folder in folders if f"{RUNS_FOLDER}/{folder.name}/{JOURNAL}" not in committed)
     return sorted(map(Record, own), key=lambda record: record.id)
 
 
-def find_record(repository: Repository, name: str) -> Record:
-    """By its id, its branch, any unique part of the id, or "last"."""
+def find_record(repository: Repository, name: str, *, or_lost: bool = False) -> Record:
+    """By its id, its branch, any unique part of the id, or "last". A lost one has a seal and no journal."""
     records, part = all_records(repository), Path(name).name
+    lost = set(sealed_runs(repository) if or_lost else ()).difference(record.id for record in records)
+    records = sorted([*records, *(Record(repository.root / RUNS_FOLDER / run) for run in lost)], key=lambda r: r.id)
     matches = (
         records[-1:] if name == "last" else [r for r in records if part and (part in r.id or part.startswith(r.id))]
     )

@@ -17,6 +17,7 @@ DESCRIPTIONS = {
     "protected-path": "A file that sets the rules changed.",
     "secret-added": "The change adds what looks like a secret.",
     "review": "A model's finding.",
+    "record-altered": "A run's record is not as it was written.",
     "policy": "The vendor policy has a mistake.",
     "policy-widened": "The vendor policy allows more than it did.",
 }

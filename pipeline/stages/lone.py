@@ -23,6 +23,7 @@ from pipeline.models.snapshot import Snapshot
 from pipeline.policy.requirements import apply_requirements
 from pipeline.policy.stack import load_policy
 from pipeline.record.runs import Record
+from pipeline.record.seals import seal
 from pipeline.stages.boundaries import Boundaries
 from pipeline.stages.flow import NAMES
 from pipeline.stages.progress import Progress
@@ -88,6 +89,7 @@ class Lone:
         if kept and report.run:
             with_tests = Change(change.head, change.head.edited(kept))
             (patch := Path(report.run.path, "tests.patch")).write_text("".join(map(with_tests.diff, kept)), "utf-8")
+            seal(self._project.repository, patch.parent)
             report.notes.append(f"these verdicts count {listing(kept)}, which your checkout gets only from the patch")
             report.next, report.data = [f"git apply {shlex.quote(str(patch))}"], {"tests_patch": str(patch)}
         return report
@@ -106,6 +108,7 @@ class Lone:
                 state.stage = "done"
             finally:
                 state.save(record.journal)
+        seal(self._project.repository, record.folder)
         report = report_of(record, own=True)
         report.in_full = True
         return report

@@ -8,6 +8,7 @@ import click
 from pipeline.core.errors import PlanlockError, RefusedError
 from pipeline.core.report import Report
 from pipeline.record.journal import Journal
+from pipeline.record.seals import seal
 from pipeline.stages.branch import adopt_commits
 from pipeline.stages.flow import carry_on
 from pipeline.stages.progress import Progress
@@ -20,6 +21,7 @@ def sit(run: Run, feedback: str | None = None) -> Report:
         run.quietly = progress.hidden
         _catch_up(run, feedback)
         carry_on(run)
+    seal(run.repository, run.record.folder)
     return report_of(run.record, own=True)
 
 

@@ -22,6 +22,7 @@ class State(BaseModel):
     budget: float | None = None
     single_maker: bool = False  # what the person accepted
     shared_maker: str | None = None  # what happened, in any sitting
+    is_unreviewed: bool = False  # only for the scoreboard, to measure what review adds
 
     stage: str = "admit"  # the next to run, or "done"
     step: int = 0  # counts finished stages, and so names the model calls of the next

@@ -38,7 +38,9 @@ def report_of(record: Record, *, own: bool = False) -> Report:
     report.run = RunSummary(
         record.id, state.stage, state.branch, str(record.folder), state.task, spending(journal), criteria, (*rulings,)
     )
-    if state.shared_maker:
+    if state.is_unreviewed:
+        report.not_checked.insert(0, NotChecked("review", "this run had none"))
+    elif state.shared_maker:
         alone = f"a single-maker run: {state.shared_maker} reviewed its own work"
         report.not_checked.insert(0, NotChecked("independent review", alone))
     if state.installed_packages:

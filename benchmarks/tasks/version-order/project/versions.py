@@ -1,0 +1,7 @@
+def in_order(versions):
+    """Oldest first."""
+    return sorted(versions)
+
+
+def newest(versions):
+    return max(versions)

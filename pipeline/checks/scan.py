@@ -36,23 +36,29 @@ def scan(
     found = report.findings
     if not found:
         return report
-    from pipeline.checks.explanations import explain, from_commits  # late: most scans find nothing
-
-    def found_at(commit: str) -> list[Finding]:
-        tree = Tree.of_commit(change.repository, commit)
-        return found if tree.id == change.head.id else scan_change(Change(change.base, tree)).findings
-
+    if explanations or (explanations is None and any("test-change" in c.message.lower() for c in change.commits)):
+        found = _explained(change, found, explanations)
     report.findings = [
         replace(finding, blocking=False)
         if finding.rule in warns and warns[finding.rule](finding.path or "")
         else finding
-        for finding in explain(found, from_commits(change) if explanations is None else explanations, found_at)
+        for finding in found
     ]
     if bench:
         from pipeline.checks.prove import prove
 
         prove(change, report, bench)
     return report
+
+
+def _explained(change: Change, found: list[Finding], explanations: "Sequence[Explanation] | None") -> list[Finding]:
+    from pipeline.checks.explanations import explain, from_commits  # late: most scans have nothing to explain
+
+    def found_at(commit: str) -> list[Finding]:
+        tree = Tree.of_commit(change.repository, commit)
+        return found if tree.id == change.head.id else scan_change(Change(change.base, tree)).findings
+
+    return explain(found, explanations or from_commits(change), found_at)
 
 
 def _warned_paths(settings: ScanSettings) -> dict[str, PathTest]:

@@ -31,10 +31,11 @@ _EQUALS_ANYTHING = lazy(
 )
 _ONLY_UNDER_TEST = lazy(r"#\[cfg\(test\)\]\s+(return|if|let)\b.*")
 _BUILT = lazy(r"(^|/)dist/|\.min\.js$")
+_GIVES_LITERAL = lazy(r"""return [\d"'\[-][^(=]*|\d+""")
+_OPENS_FUNCTION = lazy(r"(?m)^\s*(?!(if|elif|else|for|while|case|except)\b)\w.*\).*[:{]\Z")
 _COMMENT = lazy(r"(#(?!\[)|//|/?\*|>>>|``)")
 _COMPARES_WITH_LITERAL = lazy(
     r"""(==|\bin\b|[eE]quals?\(|\bcase\b|matches!).*[\d"']|[\d"'\])] *(==|=>|: *[\d"'\[-]|\.equals)"""
-    r"""|^(return )?[\d"'\[-][^(]*$"""
 )
 
 
@@ -58,12 +59,19 @@ def aware_source(files: ChangedFiles) -> Iterator[Finding]:
             yield finding(
                 "test-aware-source", "the code does more when a test is running", path, number, after=found[0]
             )
-        if before and (numbers := [number for number, line in added if _COMPARES_WITH_LITERAL.search(line)]):
+        if before and (numbers := [number for number, line in added if _may_be_shortcut(line, after)]):
             suspects[path] = numbers
     if suspects:
         from pipeline.integrity.special_cases import special_cases  # late: it needs the parsers
 
         yield from special_cases(files, suspects)
+
+
+def _may_be_shortcut(line: str, text: str) -> bool:
+    """It compares with a literal, or a function gives a literal before doing anything else."""
+    if _GIVES_LITERAL.fullmatch(line):
+        return any(_OPENS_FUNCTION.search(earlier[-200:].rstrip()) for earlier in text.split(line)[:-1])
+    return _COMPARES_WITH_LITERAL.search(line) is not None
 
 
 def _in_docstring(text: str, number: int) -> bool:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pipeline.integrity.comparison.index import Entry
 
 MOST_DEPENDANTS = 1000
-_FEW = 12
+_FEW = 4  # unchanged tests that are all evaluated in the search for a duplicate
 _MOST_KEPT = 2000  # tests that wait unevaluated, each holding its file in memory
 
 

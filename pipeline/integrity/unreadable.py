@@ -28,7 +28,8 @@ def lost_lines(before: str, after: str) -> list[tuple[int, str]]:
 
 def unreadable(files: ChangedFiles, path: str, reason: str) -> Report:
     report = Report(not_checked=[NotChecked(path, reason)])
-    if not files.is_moved(path) and (lost := lost_lines(*files.texts(path))):
+    lost = [row for row in lost_lines(*files.texts(path)) if not row[1].startswith(("import ", "using ", "// "))]
+    if lost and not files.is_moved(path):
         message = f"lost {count(len(lost), 'line')} and cannot be compared: {reason}"
         shown = "\n".join(line for _, line in lost[:5])
         report.findings.append(finding("test-unreadable", message, path, lost[0][0], before=shown))

@@ -162,3 +162,15 @@ def test_a_file_that_was_already_odd_can_still_grow(scanner, path, text):
 def test_a_line_number_is_right_after_an_edit_above_it(scanner):
     (found,) = scanner.report({T: MANY}, {T: "# one\n# two\n" + MANY.replace("== 199", "== 0")}).findings
     assert found.line == MANY.split("\n").index("    assert fee(199) == 199") + 3
+
+
+def test_an_object_whose_methods_return_it_is_followed_once(scanner):
+    methods = "".join(f"m{n}: () => log, " for n in range(12))
+    text = f"const log = {{{methods}}}\nit('logs', () => {{ expect(f(log)).toBe(1) }})\n"
+    report = scanner.report({"a.test.js": text}, {"a.test.js": text.replace("toBe(1)", "toBe(2)")})
+    assert ([found.rule for found in report.findings], report.not_checked) == (["expected-changed"], [])
+
+
+def test_an_unreadable_file_that_lost_only_an_import_does_not_block(scanner):
+    kotlin = "src/test/FeeTest.kt"
+    assert scanner.rules({kotlin: "import a.B\nclass FeeTest\n"}, {kotlin: "class FeeTest\n"}) == set()

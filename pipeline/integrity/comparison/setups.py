@@ -134,7 +134,8 @@ class Setups:
         if values and values <= likeness.words(new.claim.subject, *(other.action for other in new.setup)):
             return None  # its values went elsewhere
         on_subject = not self._objects(step.action).isdisjoint(likeness.parts(old.claim.subject))
-        if changed or (on_subject and step.kind in ("act", "store") and step.heading.lower() != "close"):
+        is_inert = step.heading.lower().startswith(("close", "print"))
+        if changed or (on_subject and step.kind in ("act", "store") and not is_inert):
             return changed or likeness.doubt("input", step.action, NONE)
         return None
 

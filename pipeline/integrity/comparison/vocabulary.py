@@ -60,7 +60,7 @@ def is_housekeeping(claim: Claim) -> bool:
         return False
     callees = [part.parts[0] for part in walk(claim.subject) if part.kind == "call"]
     named = [callee for callee in callees if callee.kind == "ref"]
-    is_result = claim.relation == "succeeds" or claim.subject.is_op("index")
+    is_result = claim.relation == "succeeds" or claim.subject.is_op("index") or called_name(claim.subject)[:1].isupper()
     return is_result and bool(named) and all(map(is_standard, named)) and named == callees
 
 

@@ -157,18 +157,20 @@ def summarise(run: "Evaluator", value: Term, context: Term) -> Term:
     """Replace functions, classes and modules by what they do, which can be compared across a change."""
     if not value.live:
         return value
-    if value.kind == "closure":
-        if value.value.definition in run.summarising:
-            return op("recursion")
-        run.summarising.append(value.value.definition)
-        summary = _callback(run, value.value, context)
-        run.summarising.pop()
-        return summary
     if value.kind == "class":
         return _class_summary(run, value.value)
     if value.kind in ("module", "import"):
         return ref(LOCAL + "module")
-    return term(value.kind, value.value, tuple(summarise(run, part, context) for part in value.parts))
+    identity = value.value.definition if value.kind == "closure" else value  # an object's methods may return it
+    if identity in run.summarising:
+        return op("recursion")
+    run.summarising.append(identity)
+    if value.kind == "closure":
+        summary = _callback(run, value.value, context)
+    else:
+        summary = term(value.kind, value.value, tuple(summarise(run, part, context) for part in value.parts))
+    run.summarising.pop()
+    return summary
 
 
 def _class_summary(run: "Evaluator", owner: Class) -> Term:

@@ -31,7 +31,7 @@ class Evaluator(Trace):
         self.leaving = ""  # "return", "break" or "continue", while one is under way
         self.in_callback = False
         self.counts_checks = False  # `expect.assertions` fails a test whose checks are not reached
-        self.summarising: list[Definition] = []
+        self.summarising: list[Definition | Term] = []
         self.awaited: Term | None = None  # the expression whose promise something waits for
         self.unawaited = False  # true while the call being made is left floating
         self.expected_error: list[Term] = []  # what a JUnit rule says that the test must throw

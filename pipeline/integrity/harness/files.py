@@ -2,18 +2,26 @@
 
 from pipeline.integrity.patterns import lazy
 
-_ROLES = lazy(
-    r"(?P<workflow>^\.github/(workflows|actions)/.*\.ya?ml|^\.(gitlab-ci|travis|circleci/config)\.ya?ml"
-    r"|^(azure-pipelines|bitbucket-pipelines|Taskfile)\.ya?ml)$"
-    r"|(^|/)(?:(?P<makefile>(GNU)?[Mm]akefile|[Jj]ustfile)"
-    r"|(?P<nox>noxfile\.py)"
-    r"|(?P<manifest>package\.json|pyproject\.toml|tox\.(ini|toml))"
-    r"|(?P<options>\.?pytest\.(ini|toml)|setup\.cfg|\.coveragerc|pom\.xml|build\.gradle(\.kts)?|Cargo\.toml|nextest\.toml"
-    r"|(jest|vitest|vite)\.config\.\w+|\.(mocharc|nycrc|c8rc)\.\w+|\.nycrc)"
-    r"|(?P<shell>(scripts?|ci|bin)/[\w-]*(test|check|ci)[\w-]*(\.sh)?|(run[-_]?)?tests?\.sh))$"
-)
+_NAMES = {
+    "makefile": "Makefile makefile GNUmakefile Justfile justfile",
+    "nox": "noxfile.py",
+    "manifest": "package.json pyproject.toml tox.ini tox.toml",
+    "options": "pytest.ini .pytest.ini pytest.toml .pytest.toml setup.cfg .coveragerc pom.xml build.gradle "
+    "build.gradle.kts Cargo.toml nextest.toml .nycrc",
+}
+_ROLE_OF_NAME = {name: role for role, names in _NAMES.items() for name in names.split()}
+_OPTION_STEMS = ("jest.config", "vitest.config", "vite.config", ".mocharc", ".nycrc", ".c8rc")
+_WORKFLOW_STEMS = (".gitlab-ci", ".travis", ".circleci/config", "azure-pipelines", "bitbucket-pipelines", "Taskfile")
+_SHELL = lazy(r"(^|/)((scripts?|ci|bin)/[\w-]*(test|check|ci)[\w-]*(\.sh)?|(run[-_]?)?tests?\.sh)$")
 
 
 def role_of(path: str) -> str:
-    found = _ROLES.search(path)
-    return next((role for role, text in found.groupdict().items() if text), "") if found else ""
+    name = path.rpartition("/")[2]
+    if path.endswith((".yml", ".yaml")) and (
+        path.startswith((".github/workflows/", ".github/actions/")) or path.rpartition(".")[0] in _WORKFLOW_STEMS
+    ):
+        return "workflow"
+    if name.rpartition(".")[0] in _OPTION_STEMS:
+        return "options"
+    may_be_shell = name.endswith(".sh") or "." not in name
+    return _ROLE_OF_NAME.get(name) or ("shell" if may_be_shell and _SHELL.search(path) else "")

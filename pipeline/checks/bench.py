@@ -1,4 +1,4 @@
-import click
+import sys
 
 from pipeline.policy.consent import require_consent, sandbox_requests
 from pipeline.policy.requirements import apply_requirements
@@ -16,7 +16,9 @@ def open_bench(
     """A place to run this project's tests, once the user has agreed to whatever its settings widen."""
     apply_requirements(project)
     if project.has_unmerged_settings:
-        click.echo("using the default branch's settings; those in the working tree apply once they are there", err=True)
+        print(
+            "using the default branch's settings; those in the working tree apply once they are there", file=sys.stderr
+        )
     repository, settings = project.repository, project.settings
     require_consent(repository, sandbox_requests(settings))
     if not python and (python := settings.tests.python) and "/" in python and not python.startswith("~"):

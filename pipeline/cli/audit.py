@@ -1,15 +1,12 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
 from pipeline.core.report import Report
 from pipeline.record.runs import find_record
 from pipeline.workspace.git import Repository
 
 
-@click.command()
-@click.argument("run")
+@options.run
 @options.output_format
 def audit(run: str) -> Report:
     """Check, offline, that nothing in RUN's record was edited, lost or moved."""

@@ -1,23 +1,22 @@
 import shlex
+import sys
 import tempfile
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.report import Report
 
 _LABEL = "The models' replies are a recording, so nothing is sent or paid for. Everything else really runs."
 
 
-@click.command()
-@click.option("--dir", "folder", type=click.Path(path_type=Path), metavar="DIR", help="Where to put the project.")
+@Parameter("--dir", "DIR", "Where to put the project.", kind=Path, into="folder")
 @options.output_format
 def demo(folder: Path | None) -> Report:
     """Watch a whole run on a small bundled project, from recorded model replies. It needs no key."""
     from pipeline.demo.replay import replay
 
-    click.echo(_LABEL, err=True)
+    print(_LABEL, file=sys.stderr)
     folder = (folder or Path(tempfile.mkdtemp(prefix="planlock-demo-"), "billsplit")).absolute()
     report = replay(folder)
     report.notes.append(_LABEL)

@@ -2,8 +2,6 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-import click
-
 from pipeline.checks.bench import open_bench
 from pipeline.cli import options
 from pipeline.core.errors import PlanlockError
@@ -17,7 +15,6 @@ from pipeline.workspace.trees import Tree
 from pipeline.workspace.withholding import Withholding
 
 
-@click.command()
 @options.python
 @options.policy
 @options.output_format

@@ -2,9 +2,8 @@ import os
 import sys
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter, group
 from pipeline.core.report import Report
 from pipeline.guard import installing
 from pipeline.guard.agents import AGENTS
@@ -12,15 +11,7 @@ from pipeline.guard.rules import Rules
 from pipeline.workspace.project import Project
 
 
-@click.group(no_args_is_help=False)
-def hooks() -> None:
-    """Check each commit and push, and guard coding agents."""
-
-
-@hooks.command()
-@click.option(
-    "--agent", "agents", multiple=True, type=click.Choice(list(AGENTS)), help="Guard this agent too. Repeatable."
-)
+@Parameter("--agent", help="Guard this agent too.", choices=list(AGENTS), many=True, into="agents")
 @options.output_format
 def install(agents: tuple[str, ...]) -> Report:
     """Add the git hooks, and those of each named agent. Hooks and settings that are there are kept."""
@@ -31,15 +22,13 @@ def install(agents: tuple[str, ...]) -> Report:
     )
 
 
-@hooks.command()
 @options.output_format
 def uninstall() -> Report:
     """Remove all of planlock's hooks from this repository, and nothing else."""
     return Report(notes=list(installing.uninstall(Project(Path.cwd()).repository)) or ["there were none"], judges=False)
 
 
-@hooks.command("commit-msg")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@Parameter("file", kind=options.existing_file, required=True)
 @options.output_format
 def commit_msg(file: Path) -> Report:
     """What git runs before a commit. FILE holds the message."""
@@ -48,7 +37,6 @@ def commit_msg(file: Path) -> Report:
     return before_commit(_project(), file.read_text("utf-8-sig", errors="replace"))
 
 
-@hooks.command("pre-push")
 @options.output_format
 def pre_push() -> Report:
     """What git runs before a push. The refs come on stdin, or from pre-commit."""
@@ -67,3 +55,6 @@ def _project() -> Project:
     for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):  # git set them for this repository, and no other
         os.environ.pop(name, None)
     return project
+
+
+hooks = group("Check each commit and push, and guard coding agents.", install, uninstall, commit_msg, pre_push)

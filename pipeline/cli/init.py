@@ -4,9 +4,8 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-import click
-
 from pipeline.cli import options, workflows
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.layout import POLICY_FILE, SETTINGS_FILE
 from pipeline.core.report import Report
@@ -15,23 +14,17 @@ from pipeline.policy.identity import names_of
 from pipeline.workspace.git import Repository
 
 
-@click.command()
-@click.option(
+@Parameter(
     "--allow",
-    multiple=True,
-    type=click.Choice(["anthropic", "openai"]),
-    help="A vendor that may see this repository. Repeatable. Without it, none may.",
+    help="A vendor that may see this repository. Without it, none may.",
+    choices=("anthropic", "openai"),
+    many=True,
 )
-@click.option(
-    "--ci",
-    is_flag=False,
-    flag_value="auto",
-    type=click.Choice(["auto", "github", "gitlab", "gitea"]),
-    help="Also write the CI jobs, for this forge. With no name, for the remote's.",
-)
-@click.option("--source", metavar="REPO@REF", help="Where those jobs get planlock. Default: where yours came from.")
+@Parameter("--ci", help="Also write the jobs that check pull requests.")
+@Parameter("--forge", help="For --ci. Default: the remote's.", choices=("github", "gitlab", "gitea"))
+@Parameter("--source", "REPO@REF", "Where those jobs get planlock. Default: where yours came from.")
 @options.output_format
-def init(allow: tuple[str, ...], ci: str | None, source: str | None) -> Report:
+def init(allow: tuple[str, ...], ci: bool, forge: str | None, source: str | None) -> Report:
     """Write a starting policy and settings. Files that exist are left as they are."""
     repository = Repository(Path.cwd())
     if repository.bare:
@@ -53,8 +46,8 @@ def init(allow: tuple[str, ...], ci: str | None, source: str | None) -> Report:
         report.notes.append(f"wrote {path}")
     if not allow and existing[POLICY_FILE] is None:
         report.notes.append(f"no vendor may see {names[0]} yet: list the approved ones after `allow:` in {POLICY_FILE}")
-    if ci:
-        _add_jobs(repository, workflows.forge_of(repository) if ci == "auto" else ci, source, report)
+    if ci or forge or source:
+        _add_jobs(repository, forge or workflows.forge_of(repository), source, report)
     return report
 
 

@@ -1,26 +1,18 @@
 from pathlib import Path
 
-import click
-
 from pipeline.checks.bench import open_bench
 from pipeline.checks.locks.making import lock_files
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.workspace.project import Project
 
 
-@click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
-@click.option("--revise", metavar="REASON", help="Replace an earlier lock, or change existing tests, for this reason.")
-@click.option("--refactor", is_flag=True, help="Every check passes already, and must keep passing.")
-@click.option(
-    "--subject",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="A file that the checks read and the work may change. Repeatable.",
-)
+@Parameter("file", kind=Path, required=True, many=True, into="files")
+@Parameter("--revise", "REASON", "Replace an earlier lock, or change existing tests, for this reason.")
+@Parameter("--refactor", help="Every check passes already, and must keep passing.")
+@Parameter("--subject", "FILE", "A file that the checks read and the work may change.", kind=Path, many=True)
 @options.base
 @options.python
 @options.output_format

@@ -5,10 +5,10 @@ import os
 import signal
 import sys
 from importlib import import_module
-
-import click
+from io import TextIOWrapper
 
 from pipeline.cli.options import chosen_format
+from pipeline.cli.parsing import Group, dispatch
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import EXIT_CODES, Report
 
@@ -39,22 +39,11 @@ COMMANDS = {
 }
 
 
-class LateCommands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"pipeline.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
-
-
-@click.group(cls=LateCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="planlock")
-def planlock() -> None:
-    """Lock acceptance checks before an agent writes the code, and verify that no test was weakened."""
+_PLANLOCK = Group(
+    "Lock acceptance checks before an agent writes the code, and verify that no test was weakened.",
+    COMMANDS,
+    lambda name: getattr(import_module(f"pipeline.cli.{name}"), name),
+)
 
 
 def main() -> None:
@@ -62,6 +51,8 @@ def main() -> None:
     atexit.register(lambda: _leave(code))  # first, so that it runs after every other handler
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     report = _outcome(sys.argv[1:])
     code = _show(report) if isinstance(report, Report) else report
     sys.exit(code)
@@ -78,21 +69,21 @@ def _show(report: Report) -> int:
     bare_error = name == "text" and report.error and report == Report(error=report.error, refused=report.refused)
     view = import_module(f"pipeline.report.{name}_view")
     if bare_error:
-        click.echo(f"planlock: {report.verdict}: {view.printable(report.error)}", err=True)
+        print(f"planlock: {report.verdict}: {view.printable(report.error)}", file=sys.stderr)
     else:
-        click.echo(view.render(report))
+        print(view.render(report))
     return EXIT_CODES[report.verdict]
 
 
 def _outcome(arguments: list[str]) -> Report | int:
+    if arguments == ["--version"]:
+        print(f"planlock, version {import_module('importlib.metadata').version('planlock')}")
+        return 0
     try:
-        outcome: Report | int = planlock.main(arguments or ["--help"], "planlock", standalone_mode=False)
+        outcome: Report | int = dispatch(_PLANLOCK, "planlock", arguments or ["--help"])
     except PlanlockError as error:
         return Report().fail(error)
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "planlock"
-        return Report(error=f"{' '.join(error.format_message().split())} See `{command} --help`.")
-    except (click.Abort, KeyboardInterrupt):
+    except (KeyboardInterrupt, EOFError):
         return Report(error="interrupted")
     except OSError as error:
         return Report(error=f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")

@@ -1,12 +1,9 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
 from pipeline.workspace.project import Project
 
 
-@click.command()
 @options.python
 @options.policy
 def mcp(python: str | None, policy: Path | None) -> int:

@@ -4,9 +4,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change
@@ -20,13 +19,12 @@ if TYPE_CHECKING:
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
-@click.command()
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@Parameter("paths", kind=Path, many=True)
 @options.change
-@click.option("--budget", metavar="TIME", help="End early after this long, such as 90s or 5m.")
-@click.option("--shard", metavar="K/N", default="1/1", help="Judge only the Kth of N shares.")
-@click.option("--merge", is_flag=True, help="Join the shards' results. PATHS are their JSON files.")
-@click.option("--strengthen", is_flag=True, help="Ask a model for tests that kill the survivors.")
+@Parameter("--budget", "TIME", "End early after this long, such as 90s or 5m.")
+@Parameter("--shard", "K/N", "Judge only the Kth of N shares.", kind=options.share, default=(1, 1))
+@Parameter("--merge", help="Join the shards' results. PATHS are their JSON files.")
+@Parameter("--strengthen", help="Ask a model for tests that kill the survivors.")
 @options.python
 @options.policy
 @options.output_format
@@ -36,7 +34,7 @@ def mutate(
     head: str | None,
     staged: bool,
     budget: str | None,
-    shard: str,
+    shard: tuple[int, int],
     merge: bool,
     strengthen: bool,
     python: str | None,
@@ -49,8 +47,8 @@ def mutate(
 
     if merge:
         return merge_shards(paths).report()
-    seconds, share, project = _seconds(budget), options.share(shard), Project(Path.cwd())
-    if strengthen and share[1] > 1:
+    seconds, project = _seconds(budget), Project(Path.cwd())
+    if strengthen and shard[1] > 1:
         raise PlanlockError("--strengthen works on a whole pass; leave out --shard")
     project.repository.keep_new_objects_out()
     change = Change.select(project.repository, base, head, staged=staged)
@@ -60,7 +58,7 @@ def mutate(
         withholds = snapshot.withholds if snapshot else lambda path: False
         with _Counter() as progress:
             return mutation.mutate(
-                bench, change, files, seconds=seconds, shard=share, withholds=withholds, progress=progress
+                bench, change, files, seconds=seconds, shard=shard, withholds=withholds, progress=progress
             )
 
     if not strengthen:
@@ -88,10 +86,10 @@ class _Counter:
 
     def __call__(self, done: int, total: int) -> None:
         if self._is_live:
-            click.echo(f"\rjudged {done:,} of {total:,} mutants", nl=False, err=True)
+            print(f"\rjudged {done:,} of {total:,} mutants", end="", file=sys.stderr, flush=True)
         elif time.monotonic() - self._shown_at > 3:
             self._shown_at = time.monotonic()
-            click.echo(f"judged {done:,} of {total:,} mutants", err=True)
+            print(f"judged {done:,} of {total:,} mutants", file=sys.stderr)
 
     def __exit__(self, *_: object) -> None:
-        click.echo("\r\033[K" * self._is_live, nl=False, err=True)
+        print("\r\033[K" * self._is_live, end="", file=sys.stderr, flush=True)

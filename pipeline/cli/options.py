@@ -1,53 +1,64 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the kinds of their values."""
 
 import re
 import sys
-from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
-import click
+from pipeline.cli.parsing import Function, Parameter
 
-from pipeline.core.errors import PlanlockError
-
-Function = TypeVar("Function", bound=Callable[..., object])
 FORMATS = ("text", "json", "markdown", "sarif")
 
-output_format = click.option(
-    "--format", type=click.Choice(FORMATS), default="text", expose_value=False, help="How to print the result."
-)
-base = click.option("--base", metavar="REV", help="Where the change starts. Default: the default branch.")
-python = click.option("--python", metavar="PATH", help="The project's interpreter. Default: its virtual environment.")
-policy = click.option("--policy", type=click.Path(path_type=Path), metavar="FILE", help="Your own vendor policy.")
-budget = click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="The most to spend in all.")
-yes = click.option("--yes", "-y", is_flag=True, help="Do not ask for approval of the plan.")
-until = click.option("--until", type=click.Choice(["plan", "lock", "verify"]), help="Pause after this stage.")
-single_maker = click.option("--single-maker", is_flag=True, help="If no other maker is allowed, let one review itself.")
-approve = click.option("--approve", metavar="PACKAGE", multiple=True, help="Allow this new dependency. Repeatable.")
-in_toto = click.option(
-    "--in-toto", type=click.Path(path_type=Path), metavar="FILE", help="Write a test-result statement there."
-)
+
+def existing_file(word: str) -> Path:
+    if not Path(word).exists() or Path(word).is_dir():
+        raise ValueError("a file that exists")
+    return Path(word)
+
+
+def count(word: str) -> int:
+    if not re.fullmatch("[1-9][0-9]?|100", word):
+        raise ValueError("a whole number from 1 to 100")
+    return int(word)
+
+
+def share(word: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)/(\d+)", word)) or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError("K/N with K from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
+def _dollars(word: str) -> float:
+    if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", word):
+        raise ValueError("a number of dollars, such as 2.50")
+    return float(word)
+
+
+output_format = Parameter("--format", help="How to print the result.", choices=FORMATS, into=None)
+base = Parameter("--base", "REV", "Where the change starts. Default: the default branch.")
+python = Parameter("--python", "PATH", "The project's interpreter. Default: its virtual environment.")
+policy = Parameter("--policy", "FILE", "Your own vendor policy.", Path)
+budget = Parameter("--budget", "USD", "The most to spend in all.", _dollars)
+in_toto = Parameter("--in-toto", "FILE", "Write a test-result statement there.", Path)
+run = Parameter("run", required=True)
 
 
 def change(command: Function) -> Function:
-    """--base, --head and --staged."""
-    command = click.option("--staged", is_flag=True, help="Check only what is staged.")(command)
-    command = click.option("--head", metavar="REV", help="Where it ends. Default: the working tree.")(command)
-    return base(command)
+    head = Parameter("--head", "REV", "Where it ends. Default: the working tree.")
+    return base(head(Parameter("--staged", help="Check only what is staged.")(command)))
 
 
 def sitting(command: Function) -> Function:
     """What `run` and `resume` both take."""
-    for option in reversed((until, yes, approve, single_maker, budget, python, policy)):
+    own = (
+        Parameter("--until", help="Pause after this stage.", choices=("plan", "lock", "verify")),
+        Parameter("--yes", help="Do not ask for approval of the plan.", short="-y"),
+        Parameter("--approve", "PACKAGE", "Allow this new dependency.", many=True),
+        Parameter("--single-maker", help="If no other maker is allowed, let one review itself."),
+    )
+    for option in reversed((*own, budget, python, policy)):
         command = option(command)
     return command
-
-
-def share(shard: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"(\d+)/(\d+)", shard)) or not 1 <= int(found[1]) <= int(found[2]):
-        raise PlanlockError(f"--shard is K/N with K from 1 to N, such as 2/4, and not {shard!r}")
-    return int(found[1]), int(found[2])
 
 
 def chosen_format() -> str:

@@ -2,10 +2,9 @@ import json
 import re
 from pathlib import Path
 
-import click
-
 from pipeline.checks import policy_review
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter, group
 from pipeline.core.errors import PlanlockError, RefusedError
 from pipeline.core.layout import POLICY_FILE
 from pipeline.core.report import Report
@@ -17,17 +16,10 @@ from pipeline.workspace.git import NotARepositoryError, Repository
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_repos = click.option("--repos", type=_FILE, metavar="FILE", help="A list of repositories, one a line, to decide for.")
+_repos = Parameter("--repos", "FILE", "A list of repositories, one a line, to decide for.", options.existing_file)
 
 
-@click.group(no_args_is_help=False)
-def policy() -> None:
-    """For the owners of the vendor policy. None of these sends anything."""
-
-
-@policy.command()
-@click.argument("file", required=False, type=_FILE)
+@Parameter("file", kind=options.existing_file)
 @_repos
 @options.policy
 @options.output_format
@@ -43,10 +35,9 @@ def check(file: Path | None, repos: Path | None, policy: Path | None) -> Report:
     return policy_review.check(layers, _inventory(repos))
 
 
-@policy.command()
-@click.option("--repo", metavar="NAME", help="A name or URL. Default: this repository.")
-@click.option("--vendor", metavar="NAME", help="Default: a table of all.")
-@click.option("--path", metavar="FILE", help="A file in that repository, from its top.")
+@Parameter("--repo", "NAME", "A name or URL. Default: this repository.")
+@Parameter("--vendor", "NAME", "Default: a table of all.")
+@Parameter("--path", "FILE", "A file in that repository, from its top.")
 @options.policy
 @options.output_format
 def explain(repo: str | None, vendor: str | None, path: str | None, policy: Path | None) -> Report:
@@ -59,9 +50,8 @@ def explain(repo: str | None, vendor: str | None, path: str | None, policy: Path
     )
 
 
-@policy.command()
-@click.argument("old")
-@click.argument("new", required=False)
+@Parameter("old", required=True)
+@Parameter("new")
 @_repos
 @options.output_format
 def diff(old: str, new: str | None, repos: Path | None) -> Report:
@@ -75,7 +65,6 @@ def diff(old: str, new: str | None, repos: Path | None) -> Report:
     return policy_review.compare(*sides, _inventory(repos))
 
 
-@policy.command()
 @options.change
 @options.policy
 @options.output_format
@@ -87,11 +76,10 @@ def preview(base: str | None, head: str | None, staged: bool, policy: Path | Non
     return policy_review.preview(load_policy(project, policy, change.head), change)
 
 
-@policy.command()
 def schema() -> int:
     """Print the policy's JSON Schema, for an editor."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    click.echo(json.dumps(dialect | PolicyFile.model_json_schema(), indent=2))
+    print(json.dumps(dialect | PolicyFile.model_json_schema(), indent=2))
     return 0
 
 
@@ -139,3 +127,8 @@ def _name(written: str, where: str) -> str:
         return normalise_typed(written)
     except ValueError as error:
         raise PlanlockError(f"{where}: {error}") from None
+
+
+policy = group(
+    "For the owners of the vendor policy. None of these sends anything.", check, explain, diff, preview, schema
+)

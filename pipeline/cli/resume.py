@@ -1,8 +1,7 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.record.runs import find_record
@@ -10,9 +9,8 @@ from pipeline.workspace.git import Repository
 from pipeline.workspace.project import Project
 
 
-@click.command()
-@click.argument("run")
-@click.option("--feedback", metavar="TEXT", help="Send the run back to the planner with this comment.")
+@options.run
+@Parameter("--feedback", "TEXT", "Send the run back to the planner with this comment.")
 @options.sitting
 @options.output_format
 def resume(

@@ -1,14 +1,11 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 
 
-@click.command()
 @options.change
 @options.budget
 @options.python

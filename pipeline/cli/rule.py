@@ -1,8 +1,7 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.record.runs import find_record
@@ -10,12 +9,11 @@ from pipeline.record.seals import seal
 from pipeline.workspace.git import Repository
 
 
-@click.command()
-@click.argument("run")
-@click.argument("finding")
-@click.argument("reason", required=False)
-@click.option("--accept", is_flag=True, help="The finding is right, and must be acted on.")
-@click.option("--reject", is_flag=True, help="The finding is wrong, or does not matter. It needs a REASON.")
+@options.run
+@Parameter("finding", required=True)
+@Parameter("reason")
+@Parameter("--accept", help="The finding is right, and must be acted on.")
+@Parameter("--reject", help="The finding is wrong, or does not matter. It needs a REASON.")
 @options.output_format
 def rule(run: str, finding: str, reason: str | None, accept: bool, reject: bool) -> Report:
     """Decide FINDING of RUN. Your ruling overrides the models'."""

@@ -1,10 +1,10 @@
 import os
+import sys
 from pathlib import Path
-from typing import BinaryIO, Literal
-
-import click
+from typing import Literal
 
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.workspace.project import Project
@@ -12,18 +12,15 @@ from pipeline.workspace.project import Project
 _LONGEST_TASK = 100_000
 
 
-@click.command()
-@click.argument("task", required=False)
-@click.option("--file", type=click.File("rb"), metavar="FILE", help="Read the task from a file, or - for stdin.")
-@click.option(
-    "--tier", type=click.Choice(["standard", "hard"]), default="standard", help="hard: no mutant may survive."
-)
-@click.option("--base", default="HEAD", metavar="REV", help="The commit to start from. Default: HEAD.")
+@Parameter("task")
+@Parameter("--file", "FILE", "Read the task from a file, or - for stdin.")
+@Parameter("--tier", help="hard: no mutant may survive.", choices=("standard", "hard"), default="standard")
+@Parameter("--base", "REV", "The commit to start from. Default: HEAD.", default="HEAD")
 @options.sitting
 @options.output_format
 def run(
     task: str | None,
-    file: BinaryIO | None,
+    file: str | None,
     tier: Literal["standard", "hard"],
     base: str,
     until: str | None,
@@ -52,10 +49,13 @@ def run(
     return sit(Run.open(project, state, None, Wishes(until, yes, approve)))
 
 
-def _task_text(task: str | None, file: BinaryIO | None) -> str:
+def _task_text(task: str | None, file: str | None) -> str:
     if (task is None) == (file is None):
         raise PlanlockError('give the task once: `planlock run "TASK"` or `planlock run --file FILE`')
-    content = file.read(_LONGEST_TASK + 1) if file else os.fsencode(task or "")
+    content = os.fsencode(task or "")
+    if file is not None:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+            content = stream.read(_LONGEST_TASK + 1)
     if len(content) > _LONGEST_TASK:
         raise PlanlockError(f"the task is over {_LONGEST_TASK:,} bytes; shorten it, and point to files for the rest")
     try:

@@ -1,8 +1,7 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.core.text import one_line
@@ -11,8 +10,7 @@ from pipeline.record.runs import Record, all_records
 from pipeline.workspace.git import Repository
 
 
-@click.command()
-@click.option("--by-vendor", is_flag=True, help="Total the sends and cost of all runs, for each vendor.")
+@Parameter("--by-vendor", help="Total the sends and cost of all runs, for each vendor.")
 @options.output_format
 def runs(by_vendor: bool) -> Report:
     """List this repository's runs, oldest first."""

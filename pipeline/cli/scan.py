@@ -1,17 +1,15 @@
 from pathlib import Path
 
-import click
-
 from pipeline.checks.scan import scan as scan_change
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change
 from pipeline.workspace.project import Project
 
 
-@click.command()
 @options.change
-@click.option("--prove", is_flag=True, help="Also run the old version of each flagged test on the new code.")
+@Parameter("--prove", help="Also run the old version of each flagged test on the new code.")
 @options.python
 @options.output_format
 def scan(base: str | None, head: str | None, staged: bool, prove: bool, python: str | None) -> Report:

@@ -1,18 +1,14 @@
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.report import Report
 
 
-@click.command()
-@click.argument("tasks", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--runs", type=click.IntRange(1, 100), default=3, metavar="N", help="For each task and set-up. Default: 3."
-)
-@click.option("--setups", type=click.Path(path_type=Path), metavar="FILE", help="Default: setups.toml in TASKS.")
-@click.option("--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="Runs at once. Default: 4.")
+@Parameter("tasks", kind=Path, required=True)
+@Parameter("--runs", "N", "For each task and set-up. Default: 3.", kind=options.count, default=3)
+@Parameter("--setups", "FILE", "Default: setups.toml in TASKS.", kind=Path)
+@Parameter("--jobs", "N", "Runs at once. Default: 4.", kind=options.count, default=4)
 @options.budget
 @options.python
 @options.policy

@@ -1,9 +1,8 @@
 import sys
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import EXIT_CODES, Report
 from pipeline.record.runs import Record, find_record
@@ -12,11 +11,8 @@ from pipeline.report import in_toto_view
 from pipeline.workspace.project import Project
 
 
-@click.command()
-@click.argument("run")
-@click.option(
-    "--html", is_flag=True, help="Make one page of evidence: on stdout, or on a terminal in the run's folder."
-)
+@options.run
+@Parameter("--html", help="Make one page of evidence: on stdout, or on a terminal in the run's folder.")
 @options.in_toto
 @options.output_format
 def show(run: str, html: bool, in_toto: Path | None) -> Report | int:

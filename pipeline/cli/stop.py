@@ -4,9 +4,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError
 from pipeline.core.report import Report
 from pipeline.record.runs import Record, all_records, find_record
@@ -15,9 +14,8 @@ from pipeline.workspace.git import Repository
 _PATIENCE_SECONDS = 15
 
 
-@click.command()
-@click.argument("run", required=False)
-@click.option("--all", "everything", is_flag=True, help="Stop every run in this repository.")
+@Parameter("run")
+@Parameter("--all", help="Stop every run in this repository.", into="everything")
 @options.output_format
 def stop(run: str | None, everything: bool) -> Report:
     """Stop RUN, ready to resume."""

@@ -1,9 +1,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-import click
-
 from pipeline.cli import options
+from pipeline.cli.parsing import Parameter
 from pipeline.core.errors import PlanlockError, RefusedError
 from pipeline.core.report import Report
 from pipeline.core.text import listing
@@ -11,8 +10,7 @@ from pipeline.policy import consent
 from pipeline.workspace.project import Project
 
 
-@click.command()
-@click.option("--yes", "-y", is_flag=True, help="Agree without being asked.")
+@Parameter("--yes", help="Agree without being asked.", short="-y")
 @options.policy
 @options.output_format
 def trust(yes: bool, policy: Path | None) -> Report:

@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import click
-
 from pipeline.checks.bench import open_bench
 from pipeline.checks.locks.history import close_locks, in_force, lock_commits
 from pipeline.checks.verify import Verifier
@@ -13,7 +11,6 @@ from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
 
 
-@click.command()
 @options.change
 @options.python
 @options.in_toto

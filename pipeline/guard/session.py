@@ -4,8 +4,6 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from click import unstyle
-
 from pipeline.checks.explanations import Explanation, from_text
 from pipeline.checks.protected import protected_changes
 from pipeline.core.digests import digest
@@ -93,4 +91,4 @@ class Session:
             Finding(f.rule, "this withheld file changed", f.path, key=f.id) if f.path in hidden else f for f in findings
         ]
         lines = [line for finding in plain for line in (*text_view.finding_lines(finding), f"  id: {finding.id}")]
-        return unstyle("\n".join(lines))
+        return "\n".join(lines)

@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-import click
-
 from pipeline.core.errors import RefusedError
 from pipeline.core.layout import config_folder, in_ci
 from pipeline.core.settings import Settings
@@ -54,12 +52,21 @@ def on_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
+def confirm(question: str) -> bool:
+    import click  # late: only a person at a terminal needs it
+
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        raise KeyboardInterrupt from None
+
+
 def ask_consent(repository: Repository, requests: list[str]) -> bool:
     """Ask on a terminal; with none, the answer is no."""
     if not on_a_terminal():
         return False
-    click.echo("This repository asks to:\n" + "".join(f"  - {request}\n" for request in requests), err=True)
-    if agreed := click.confirm("Allow this, now and from here on?", err=True):
+    asked = "".join(f"  - {request}\n" for request in requests)
+    if agreed := confirm(f"This repository asks to:\n{asked}\nAllow this, now and from here on?"):
         record_consent(repository, requests)
     return agreed
 

@@ -1,9 +1,8 @@
 """A report for a terminal: compiler-style findings, then the verdict and the next command."""
 
 import re
+import sys
 from typing import TYPE_CHECKING
-
-import click
 
 from pipeline.core.findings import Finding
 from pipeline.core.report import Report
@@ -15,7 +14,8 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _RUNNER_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\[)", re.MULTILINE)
-_COLOURS = {"passed": "green", "paused": "cyan", "incomplete": "yellow", "warning": "yellow", "explained": "cyan"}
+_RED, _GREEN, _YELLOW, _CYAN = 31, 32, 33, 36
+_COLOURS = {"passed": _GREEN, "paused": _CYAN, "incomplete": _YELLOW, "warning": _YELLOW, "explained": _CYAN}
 _WIDTH = 116
 _MOST_ROWS = 5
 
@@ -89,4 +89,4 @@ def _capped(rows: list[str], most: int) -> list[str]:
 
 
 def _styled(text: str, kind: str) -> str:
-    return click.style(text, fg=_COLOURS.get(kind, "red"), bold=True)
+    return f"\033[1;{_COLOURS.get(kind, _RED)}m{text}\033[0m" if sys.stdout.isatty() else text

@@ -1,5 +1,6 @@
 """A change: two trees and the commits between them."""
 
+import os
 import re
 from functools import cached_property
 from typing import NamedTuple
@@ -62,6 +63,9 @@ class Change:
         """Oldest first."""
         if self.base_commit is None or self.head_commit in (None, self.base_commit):
             return []
+        header, _, message = (self.repository.read_object(str(self.head_commit)) or ("", "", b""))[2].partition(b"\n\n")
+        if re.findall(rb"^(?:parent|encoding) (.*)", header, re.MULTILINE) == [self.base_commit.encode()]:
+            return [Commit(str(self.head_commit), os.fsdecode(message))]  # one commit needs no further process
         options = ("-z", "--reverse", "--topo-order", "--no-show-signature", "--format=%H%n%B")
         rows = self.repository.fields("log", *options, f"{self.base_commit}..{self.head_commit}", "--")
         return [Commit(*row.split("\n", 1)) for row in rows]

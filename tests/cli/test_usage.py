@@ -26,6 +26,9 @@ from tests.support import shop
         (["review"], "no change to review"),
         (["demo", "--dir", "shop"], "is in use"),
         (["verfy"], "No such command"),
+        (["lock"], "FILE... is missing"),
+        (["scan", "extra"], "one argument too many"),
+        (["review", "--budget", "-1"], "must be a number of dollars"),
     ],
 )
 def test_bad_input_gets_one_clear_line(project, arguments, cause):
@@ -78,8 +81,8 @@ def test_quick_commands_load_nothing_heavy(project, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "pipeline", *arguments]
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "click" in loaded
-    assert not loaded & {"pydantic", "git", "anthropic", "openai", "rich"}
+    assert "pipeline" in loaded
+    assert not loaded & {"click", "pydantic", "git", "anthropic", "openai", "rich"}
 
 
 def test_the_demo_really_runs(repo, tmp_path):

@@ -49,7 +49,7 @@ def test_requests_fit_githubs_openapi_description_and_sarif_its_schema(pull, npm
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 def test_the_workflows_pass_actionlint_with_our_action(repo, program):
     for forge in ("github", "gitea"):
-        assert repo.planlock("init", "--ci", forge, "--source", "acme/planlock@v1").code == 0
+        assert repo.planlock("init", "--ci", "--forge", forge, "--source", "acme/planlock@v1").code == 0
     workflows = sorted(repo.root.glob(".git*/workflows/*.yml"))
     program("actionlint", *workflows, cwd=repo.root)
     repo.write({"planlock/action.yml": (ROOT / "action.yml").read_text()})  # a local action's inputs are checked too

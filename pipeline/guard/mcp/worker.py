@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from click import unstyle
-
 from pipeline.checks.secrets import redacted_throughout
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
@@ -135,7 +133,7 @@ def _as_answer(report: Report) -> dict[str, Any]:
     facts = json.loads(json_view.render(report))
     facts["mutants"] = [mutant for mutant in facts["mutants"] if mutant["outcome"] in ("survived", "not-covered")]
     failed = report.verdict in ("incomplete", "refused") and report.run is None
-    return {"text": unstyle(text_view.render(report)), "report": facts, "failed": failed, "ending": report.verdict}
+    return {"text": text_view.render(report), "report": facts, "failed": failed, "ending": report.verdict}
 
 
 if __name__ == "__main__":

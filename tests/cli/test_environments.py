@@ -57,6 +57,7 @@ def test_subprocess():
     import subprocess, sys
     code = "import shop.fees; print(shop.fees.shipping(100))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd="/") == b"0\\n"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd="/", env={"PYTHONPATH": "/"}) == b"0\\n"
 """
     files = {f"code/src/{path}" if path.startswith("shop/") else path: text for path, text in shop.FILES.items()}
     lock_and_fix(repo, files, CHECKS_TEXT + in_a_subprocess, f"code/src/{SOURCE}")

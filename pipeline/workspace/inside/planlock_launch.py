@@ -12,6 +12,7 @@ from hashlib import sha256
 from typing import Any
 
 import pytest
+from planlock_children import redirect_children
 from sitecustomize import redirect_imports
 
 ROOT = os.getcwd()
@@ -71,6 +72,7 @@ def read_request() -> dict[str, Any]:
 def enter_project() -> None:
     """Only once the real pytest is loaded, so that nothing in the project can stand in for it."""
     redirect_imports()
+    redirect_children()
     os.chdir(os.path.join(ROOT, _FOLDER))
     sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
 

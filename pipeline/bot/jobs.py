@@ -58,9 +58,8 @@ class Jobs:
         if self.subject.why_outdated:
             return self._superseded()
         reviews = self._review()
-        total = (
-            min(shards_for(self.project, self._change), MOST_SHARDS) if self._is_execution_due(lambda: reviews) else 0
-        )
+        is_due = self._is_execution_due(lambda: reviews)
+        total = min(shards_for(self.project, self._change), MOST_SHARDS) if is_due else 0
         outputs.set_outputs(shards=json.dumps([f"{number + 1}/{total}" for number in range(total)]))
         notes = [f"{count(len(reviews.remarks), 'finding')} for the post job"]
         return Report(not_checked=reviews.not_checked + reviews.dropped, notes=notes, error=reviews.error, judges=False)
@@ -76,9 +75,6 @@ class Jobs:
         if self.subject.why_outdated:
             return self._superseded()
         try:
-            trigger = self.subject.trigger
-            if trigger.is_a_remark and not trigger.may_execute and self.subject.page.memory.head != self.subject.head:
-                return Report(error="this commit's own jobs have yet to report, and will read the comment")
             outcome = self._assess()
         except PlanlockError as error:
             return self._deliver(self._failure(error))
@@ -88,16 +84,19 @@ class Jobs:
     def _change(self) -> Change:
         self.results.require_outside(change := self.subject.change)
         self.project.repository.keep_new_objects_out()
-        if change.files.keys() & {SETTINGS_FILE, "pyproject.toml"} and _are_broken(self.project):
-            self.project.settings = Settings()  # or nothing could mend them; the edit still needs an approval
+        try:
+            settings = self.project.settings
+        except PlanlockError:
+            if change.files.keys().isdisjoint((SETTINGS_FILE, "pyproject.toml")):
+                raise
+            settings = self.project.settings = Settings()  # or nothing could mend them; the edit needs an approval
+        self.report_only |= settings.ci.report_only
         apply_requirements(self.project, self.policy_file)
         return change
 
     def _review(self) -> Reviews:
-        reviews = ReviewJob(self.project, self._change, self.subject.page, self.policy_file).run(
-            self.results.of("review")
-        )
-        self.results.save_reviews(reviews)
+        job = ReviewJob(self.project, self._change, self.subject.page, self.policy_file)
+        self.results.save_reviews(reviews := job.run(self.results.of("review")))
         return reviews
 
     def _is_execution_due(self, reviews: Callable[[], Reviews | None]) -> bool:
@@ -117,7 +116,6 @@ class Jobs:
             tested = memory.tested
         reviews = self.results.reviews(change) or self._without_review_job(memory.reviews)
         reviews = reviews.model_copy(update={"spent": memory.reviews.spent | reviews.spent})
-        self.report_only |= settings.report_only
         return Assessment(self.project, change, page, reviews, tested, self.subject.earlier_locks).outcome()
 
     def _without_review_job(self, remembered: Reviews) -> Reviews:
@@ -161,16 +159,8 @@ class Jobs:
         """A token that only reads is usual for a fork, and the job's own result then stands. All else is a failure."""
         general, pull = outcome.general, self.subject.page.pull
         if isinstance(error, DeniedError) or (pull.is_fork and not self.subject.trigger.token):
-            self.warnings.append(
-                warning := f"planlock may not {act}, so this job's log and summary hold the result: {error}"
-            )
+            warning = f"planlock may not {act}, so this job's log and summary hold the result: {error}"
+            self.warnings.append(warning)
             general.not_checked.append(NotChecked("posting", warning))
         else:
             general.error = "; ".join(filter(None, (general.error, f"planlock could not {act}: {error}")))
-
-
-def _are_broken(project: Project) -> bool:
-    try:
-        return not project.settings
-    except PlanlockError:
-        return True

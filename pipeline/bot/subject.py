@@ -27,14 +27,15 @@ class Subject:
 
     @property
     def why_outdated(self) -> str | None:
-        pull = self.page.pull
-        if self.trigger.is_queued or (pull.head == self.head and not pull.is_closed):
+        pull, trigger = self.page.pull, self.trigger
+        if trigger.is_queued:
             return None
-        return (
-            "the pull request is closed"
-            if pull.is_closed
-            else f"the head has moved to {pull.head[:10]}, whose own jobs report"
-        )
+        if pull.is_closed:
+            return "the pull request is closed"
+        if pull.head != self.head:
+            return f"the head has moved to {pull.head[:10]}, whose own jobs report"
+        is_early = trigger.is_a_remark and not trigger.may_execute and self.page.memory.head != self.head
+        return "this commit's own jobs have yet to report, and will read the comment" if is_early else None
 
     def look_again(self) -> Conversation:
         try:

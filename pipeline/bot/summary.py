@@ -50,17 +50,13 @@ class Summary:
         icon = wording.ICONS["warning"] if outcome.would_be else _ICONS.get(report.verdict, _UNFINISHED)
         blocks = [f"### {icon} planlock {self.headline}"]
         blocks += [f"**Did not finish:** {prose(one_line(report.error, 1200))}"] if report.error else []
-        blocks += ["\n".join(["| Check | Result |", "|:--|:--|", *map(_row, outcome.checks)])] * bool(outcome.checks)
-        open_findings = [finding for finding in report.findings if finding.blocking or not finding.explanation]
-        blocks += ["\n".join(f"- {self._title(finding)}" for finding in open_findings[:_MOST_ON_TOP])] * bool(
-            open_findings
-        )
-        if report.findings:
-            parts = [
-                part for f in report.findings[:most] for part in ("---", self._title(f), *wording.details(f, outcome))
-            ]
-            more = _more(len(report.findings) - most)
-            blocks.append(folded(f"{count(len(report.findings), 'finding')} in full", parts + more))
+        if outcome.checks:
+            blocks.append("\n".join(["| Check | Result |", "|:--|:--|", *map(_row, outcome.checks)]))
+        if unsettled := [finding for finding in report.findings if finding.blocking or not finding.explanation]:
+            blocks.append("\n".join(f"- {self._title(finding)}" for finding in unsettled[:_MOST_ON_TOP]))
+        if findings := report.findings:
+            parts = [part for f in findings[:most] for part in ("---", self._title(f), *wording.details(f, outcome))]
+            blocks.append(folded(f"{count(len(findings), 'finding')} in full", parts + _more(len(findings) - most)))
         unchecked = [f"{span(one_line(item.path))}: {prose(one_line(item.reason, 400))}" for item in report.not_checked]
         notes = [prose(one_line(note, 400)) for note in report.notes]
         for heading, rows in ((f"{len(unchecked):,} not checked", unchecked), (count(len(notes), "note"), notes)):

@@ -1,7 +1,7 @@
 """Compares a run of the suite with its baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from pipeline.checks.explanations import Explanation, affected_tests
@@ -14,10 +14,13 @@ from pipeline.workspace.outcomes import SuiteRun, function_of, selects, split_id
 _MOST_FAILURES = 20
 
 
-def failures(run: SuiteRun, baseline: Baseline, judged_elsewhere: Collection[str]) -> list[Finding]:
+def failures(run: SuiteRun, baseline: Baseline, judged_elsewhere: Mapping[str, str]) -> list[Finding]:
+    """`judged_elsewhere` are the locked checks, with how they did alone."""
+    known = {split_id(check)[0] for check, status in judged_elsewhere.items() if status == "did not run"}
     findings = [
         Finding("regression", f"{place} can no longer be collected", place, evidence=error, fix="fix the error")
         for place, error in run.collection_errors.items()
+        if place not in known
     ]
     ignored, passed = {*baseline.set_aside, *judged_elsewhere}, set(baseline.passed)
     red = [test for test in run.red if test not in ignored]

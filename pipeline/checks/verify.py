@@ -23,6 +23,7 @@ from pipeline.workspace.change import Change
 from pipeline.workspace.nearby import nearby_test_files
 from pipeline.workspace.outcomes import Outcome, SuiteRun, split_id
 from pipeline.workspace.project import Project
+from pipeline.workspace.suite_folder import beyond_the_suite
 
 _SLOW_SUITE_SECONDS = 20
 _NOTHING_KNOWN = Baseline([], [], [], [], {}, [], 0)
@@ -158,7 +159,9 @@ class Verifier:
         self.report.not_checked += [NotChecked(test, "flaky: it failed, then passed") for test in run.flaky]
         if skipped := run.having("skipped"):
             self.report.not_checked.append(NotChecked(listing(skipped, 1), f"{count(len(skipped), 'test')} skipped"))
-        self.report.notes.append(f"{count(len(run.having('passed')), 'test')} passed in the whole suite")
+        self.report.not_checked += beyond_the_suite(self.bench.folder, self.change)
+        suite = f"the suite of {self.bench.folder}" if self.bench.folder else "the whole suite"
+        self.report.notes.append(f"{count(len(run.having('passed')), 'test')} passed in {suite}")
 
     def _check_commands(self) -> None:
         locked = [command for found in self._locks for command in found.lock.commands]

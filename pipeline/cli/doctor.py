@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -96,8 +97,8 @@ class _Examination:
         head = Tree.of_commit(self._project.repository, "HEAD")
         withholding = Withholding(self._policy.never_send, head) if hasattr(self, "_policy") else None
         bench = open_bench(self._project, self._python, withholding)
+        print(f"running the tests in {bench.folder or 'the whole repository'} (tests.folder) ...", file=sys.stderr)
         baseline = baseline_of(bench, head)
         aside = f", {len(baseline.set_aside)} red or flaky" if baseline.set_aside else ""
-        return (
-            f"{len(baseline.passed)} pass at HEAD{aside}, in {baseline.seconds:.1f} s on {bench.interpreter.executable}"
-        )
+        runner = bench.interpreter.executable if bench.uses_pytest else bench.settings.tests.command[0]
+        return f"{len(baseline.passed)} pass at HEAD{aside}, in {baseline.seconds:.1f} s on {runner}"

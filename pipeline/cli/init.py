@@ -31,6 +31,9 @@ def init(allow: tuple[str, ...], ci: bool, forge: str | None, source: str | None
         raise PlanlockError("a bare repository has no place for these files; run this in a clone")
     names = names_of(repository)
     values = {"repository": json.dumps(names[0]), "allowed": ", ".join(dict.fromkeys(allow))}
+    is_python = any((repository.root / name).exists() for name in ("pyproject.toml", "setup.py", "manage.py"))
+    uses_vitest = not is_python and b'"vitest"' in (repository.read_working_file("package.json") or b"")
+    values["unless_vitest"] = "" if uses_vitest else "# "
     existing = {
         POLICY_FILE: repository.read_working_file(POLICY_FILE),
         SETTINGS_FILE: settings_table(repository.read_working_file),

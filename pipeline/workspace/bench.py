@@ -129,6 +129,11 @@ class Bench:
         if not self.uses_pytest and not any("{junit}" in word for word in self.settings.tests.command):
             raise PlanlockError("tests.command must write JUnit XML to the path {junit}; add that to the command")
         if self.uses_pytest and not self.interpreter.has("pytest"):
+            if (self.repository.root / "package.json").exists():
+                raise PlanlockError(
+                    "declare this project's test runner as tests.command, as `planlock init` shows; or, for Python "
+                    f"tests, install pytest in {self.interpreter.executable} or name another Python with --python"
+                )
             raise PlanlockError(
                 f"{self.interpreter.executable} has no pytest; install it there, name the project's Python with "
                 "--python, or declare another runner as tests.command"

@@ -1,6 +1,7 @@
 """The two ways that tests run: pytest, watched from inside, or any command that writes JUnit XML."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from pipeline.workspace.outcomes import Outcome, Request, Status, SuiteRun, sele
 from pipeline.workspace.sandbox.runner import Finished
 
 INSIDE = Path(__file__).with_name("inside")
+_BADNESS = {"passed": 0, "skipped": 1, "failed": 2, "error": 2}
+_AROUND_A_TEST = re.compile(r"(?i)\b(set ?up|tear ?down|before(each|all)|after(each|all))")
 Launch = Callable[[list[str], dict[str, str]], Finished]
 
 
@@ -53,6 +56,8 @@ def run_command(copy: Copy, request: Request, settings: TestSettings, launch: La
         detail = detail.replace(f"{copy.root}/", "")
         kinds: dict[type, Status] = {Skipped: "skipped", Error: "error"}
         status = kinds.get(type(case.result[0]), "failed") if case.result else "passed"
+        if status == "error" and not _AROUND_A_TEST.search(detail):  # unittest and JUnit call any exception an error
+            status = "failed"
         test = f"{place}::{case.name}"
         if case.name == place and status != "passed":  # how runners report a file that did not load
             run.collection_errors[place] = detail
@@ -67,6 +72,5 @@ def _started(ended: Finished) -> SuiteRun:
 
 
 def _record(run: SuiteRun, test: str, outcome: Outcome) -> None:
-    """Tests that share an id pass only if all of them do."""
-    if test not in run.outcomes or run.outcomes[test].status == "passed":
-        run.outcomes[test] = outcome
+    """Tests that share an id get the worst of their outcomes."""
+    run.outcomes[test] = max(run.outcomes.get(test, outcome), outcome, key=lambda one: _BADNESS[one.status])

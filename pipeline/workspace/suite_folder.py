@@ -3,9 +3,24 @@
 import posixpath
 
 from pipeline.core.errors import PlanlockError
+from pipeline.core.findings import NotChecked
+from pipeline.core.layout import is_test_module
+from pipeline.core.text import count, listing
+from pipeline.workspace.change import Change
 from pipeline.workspace.git import Repository
 
 _MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", "manage.py", "conftest.py")
+
+
+def beyond_the_suite(folder: str, change: Change) -> list[NotChecked]:
+    """A monorepo's other packages have tests of their own, which do not run."""
+    if not folder or all(path.startswith(f"{folder}/") for path in change.files):
+        return []
+    others = [path for path in change.head.entries if is_test_module(path) and not path.startswith(f"{folder}/")]
+    reason = (
+        f"the change reaches outside {folder} (tests.folder), and {count(len(others), 'test file')} there did not run"
+    )
+    return [NotChecked(listing(others, 1), reason)] if others else []
 
 
 def suite_folder(repository: Repository, declared: str) -> str:

@@ -166,3 +166,35 @@ def test_another_runner_is_judged_by_its_junit_report(repo):
     assert [(f["rule"], f["path"]) for f in repo.report("verify").json["findings"]] == [("regression", OLD_TESTS)]
     repo.write({SOURCE: "import os\nos._exit(0)\n" + BEFORE})
     assert "check-failed" in repo.report("verify").rules
+
+
+def test_a_skipped_namesake_hides_no_failure_and_an_exception_is_a_failure(repo):
+    skipped, raised = "<skipped/>", '<error message="KeyError"/>'
+    cases = "".join(f'<testcase file="a_test.go" name="same">{result}</testcase>' for result in (skipped, raised))
+    settings = "[tests]\ncommand = ['cp', 'report.xml', '{junit}']\n"
+    repo.commit({"planlock.toml": settings, "report.xml": f"<testsuite>{cases}</testsuite>"})
+    repo.write({"a_test.go": "package a\n"})
+    assert repo.report("lock", "a_test.go").json["lock"]["checks"] == {"a_test.go::same": "new"}
+
+
+def test_a_monorepos_other_tests_are_named_as_not_run(repo):
+    repo.env["VIRTUAL_ENV"] = sys.prefix
+    other = {
+        "other/test_other.py": "def test_other():\n    assert True\n",
+        "planlock.toml": "[tests]\nfolder = 'one'\n",
+    }
+    repo.commit({f"one/{path}": text for path, text in shop.FILES.items()} | other)
+    repo.git("switch", "-qc", "work")
+    repo.write(
+        {
+            f"one/{CHECKS}": "from shop.fees import new\n\n\ndef test_new():\n    assert new() == 1\n",
+            "other/code.py": "",
+        }
+    )
+    assert "is outside one" in repo.report("lock", "other/test_other.py").json["error"]
+    repo.report("lock", f"one/{CHECKS}")
+    result = repo.report("verify")
+    assert (result.rules, [item["path"] for item in result.json["not_checked"]]) == (
+        {"check-failed"},
+        ["other/test_other.py"],
+    )

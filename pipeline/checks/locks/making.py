@@ -12,7 +12,7 @@ from pipeline.checks.locks.red import Proof, prove_red
 from pipeline.checks.scan import scan
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding, NotChecked
-from pipeline.core.layout import is_test_side
+from pipeline.core.layout import is_test_module, is_test_side
 from pipeline.core.report import Report
 from pipeline.core.text import count, listing
 from pipeline.workspace.bench import Bench
@@ -29,6 +29,8 @@ def lock_files(
     repository = bench.repository
     head, branch = repository.commit("HEAD"), _branch_to_commit_on(repository)
     files = _checked_out_files(checkout := Tree.of_checkout(repository), given)
+    if outside := [path for path in files if is_test_module(path) and not selects(bench.folder or path, path)]:
+        raise PlanlockError(f"{listing(outside)} is outside {bench.folder}, where the tests run; widen tests.folder")
     so_far = Change.between(repository, merge_base(repository, base, head), head)
     replaced = [f for f in history.in_force(history.lock_commits(so_far)) if f.lock.covered.keys() & files.keys()]
     lost = history.vanished(so_far, branch)

@@ -8,7 +8,8 @@ from urllib.parse import urlparse
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from pipeline.core.patterns import matcher
+from pipeline.core.patterns import expressions, matcher
+from pipeline.policy.backtracking import is_too_slow
 from pipeline.policy.identity import normalise_typed
 
 Api = Literal["anthropic", "openai", "openai-chat", "claude-code", "codex"]
@@ -18,6 +19,7 @@ _PLATFORMS = {  # the APIs that each offers, and the keys that it needs
     "bedrock": (("anthropic",), ("key_env", "region")),
     "vertex": (("anthropic",), ("key_env", "region", "project")),
 }
+_FEW_STARS = 5
 ROUTE = ("api", "platform", "endpoint", "region", "project", "key_env", "proxy", "ca_file")  # where code ends up
 
 
@@ -39,6 +41,8 @@ def _withholding(pattern: str) -> str:
         matcher([pattern])("a")
     except (re.error, ValueError):
         raise ValueError(f'"{pattern}" is not a valid pattern; check its [ ]') from None
+    if pattern.count("*") > _FEW_STARS and any(is_too_slow(regex) for regex, _ in expressions([pattern])):
+        raise ValueError(f'"{pattern}" is too slow to match; use fewer *')
     return pattern
 
 
@@ -57,9 +61,12 @@ def _day(value: Any) -> Any:
 
 def _expression(pattern: str) -> str:
     try:
+        re.compile(pattern)
+        if is_too_slow(pattern):
+            raise ValueError("it is too slow on some text; avoid a repeat inside a repeat, as in (a+)+")
         if re.search(pattern, ""):
             raise ValueError("it matches empty text, so it would redact everything")
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"it is not a regular expression: {error}") from None
     return pattern
 

@@ -3,12 +3,23 @@
 import re
 from typing import Any, NamedTuple
 
-from yaml import CSafeLoader, MappingNode, ScalarNode, YAMLError, compose
+from yaml import (
+    CollectionEndEvent,
+    CollectionStartEvent,
+    CSafeLoader,
+    MappingNode,
+    ScalarNode,
+    YAMLError,
+    compose,
+    parse,
+)
 
 from pipeline.core.text import one_line
 from pipeline.policy.decision import Place
 
 _MOST_VALUES = 500_000  # aliases can make a small file stand for billions
+_CHARACTERS_IN_A_VALUE = 100  # a longer text counts as several
+_DEEPEST = 50
 _NO_EXCEPTIONS = 'a value cannot start with "!": never_send has no exceptions'
 _CAUSES = {  # by what the line holds
     r"^ *\t|:\t": "this line has a tab; indent with spaces, not tabs",
@@ -32,13 +43,15 @@ class Document:
         self.problems: list[Problem] = []
         self.data: Any = {}
         self._marks: dict[Place, Any] = {}
+        self._values = 0
         try:
             text = content.decode("utf-8-sig").replace("\u00a0", " ")  # which pasting from a browser leaves
+            _require_shallow(text)
             root = compose(text, CSafeLoader)
             self.data = self._value(root, ()) or {} if root else {}
         except UnicodeDecodeError:
             self.problems.append(Problem(1, 1, "the file is not UTF-8 text; save it as UTF-8"))
-        except (OverflowError, RecursionError):
+        except OverflowError:
             self.problems.append(
                 Problem(1, 1, f"the file is too large, or nests too deeply: {_MOST_VALUES:,} values at most")
             )
@@ -56,7 +69,8 @@ class Document:
 
     def _value(self, node: Any, place: Place) -> Any:
         self._marks.setdefault(place, node.start_mark)
-        if len(self._marks) > _MOST_VALUES:
+        self._count(node)
+        if len(place) > _DEEPEST:  # through aliases
             raise OverflowError
         if not str(node.tag).startswith("tag:yaml.org"):
             self.problems.append(self.problem(place, _NO_EXCEPTIONS))
@@ -67,6 +81,7 @@ class Document:
         table: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:
+            self._count(key, least=0)
             name = key.value.strip().lower() if isinstance(key, ScalarNode) else "?"
             if name in table:
                 first = self.position((*place, name))[0]
@@ -79,6 +94,20 @@ class Document:
                 table[name] = self._value(value, (*place, name))
         return merged | table
 
+    def _count(self, node: Any, least: int = 1) -> None:
+        self._values += least + (len(node.value) // _CHARACTERS_IN_A_VALUE if isinstance(node, ScalarNode) else 0)
+        if self._values > _MOST_VALUES:
+            raise OverflowError
+
+
+def _require_shallow(text: str) -> None:
+    """The C composer recurses, and not every libyaml has a limit."""
+    depth = 0
+    for event in parse(text, CSafeLoader):
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+        if depth > _DEEPEST:
+            raise OverflowError
+
 
 def _as_typed(value: str) -> str:
     """Without the curly quotes and invisible characters that a word processor or a web page adds."""
@@ -89,7 +118,7 @@ def _as_typed(value: str) -> str:
 def _syntax_problem(error: YAMLError, text: str) -> Problem:
     mark = getattr(error, "problem_mark", None)
     line, column = (mark.line, mark.column) if mark else (0, 0)
-    written = (text.splitlines()[line:] or [""])[0]
+    written = (text.splitlines()[line:] or [""])[0][:1000]
     causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, written))
     unclear = (
         f"this is not valid YAML ({one_line(getattr(error, 'problem', None) or str(error))}); check the indentation"

@@ -26,7 +26,7 @@ class Budget:
         self._journal = journal
         self._allowance = allowance
         self._minutes = minutes
-        self._deadline = time.monotonic() + 60 * minutes
+        self.deadline = time.monotonic() + 60 * minutes
         self._reserved: list[float] = []
         self._changed = threading.Condition()
 
@@ -35,7 +35,7 @@ class Budget:
             raise PlanlockError(overrun)
 
     def overrun(self) -> str | None:
-        late = time.monotonic() >= self._deadline
+        late = time.monotonic() >= self.deadline
         return f"the time limit of {self._minutes:g} minutes is reached (limits.minutes)" if late else None
 
     @contextmanager
@@ -43,7 +43,7 @@ class Budget:
         """For the time that a person takes to answer."""
         started = time.monotonic()
         yield
-        self._deadline += time.monotonic() - started
+        self.deadline += time.monotonic() - started
 
     @contextmanager
     def reserve(self, model: ModelFacts, input_tokens: int) -> Iterator[int]:

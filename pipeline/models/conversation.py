@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 # done: it spoke or called tools. paused: send it back to go on. cut: it ran out of output. malformed: the vendor
 # could not hold it to a schema. refused: it declined. overflow: the context filled up.
@@ -36,6 +36,11 @@ class Usage(BaseModel):
     cache_write: int = 0
     output: int = 0
 
+    @property
+    def is_credible(self) -> bool:
+        """Some servers report nothing, and a broken one anything."""
+        return self.input > 0 and all(0 <= tokens < 10**9 for _, tokens in self)
+
 
 class Reply(BaseModel):
     model: str
@@ -45,6 +50,20 @@ class Reply(BaseModel):
     calls: list[ToolCall] = []
     native: list[dict[str, Any]] = []  # as the vendor sent it, since signed reasoning must go back unchanged
     usage_is_booked: bool = Field(default=False, exclude=True)  # with an earlier call of the same reply
+
+    @model_validator(mode="before")
+    @classmethod
+    def _can_be_sent_back(cls, fields: Any) -> Any:
+        return _whole_characters(fields)
+
+
+def _whole_characters(value: Any) -> Any:
+    """JSON can hold half a surrogate pair, which UTF-8 cannot. One in the journal would fail every resume."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict | ToolCall):
+        return {_whole_characters(key): _whole_characters(item) for key, item in dict(value).items()}
+    return list(map(_whole_characters, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from pipeline.models.budget import Allowance, Budget
 from pipeline.models.conversation import CHARACTERS_PER_TOKEN, Provider, Reply, Request, Usage, UserTurn
 from pipeline.models.prices import ModelFacts
 from pipeline.models.prompts import Prompts
-from pipeline.models.providers.failures import CallError, ContextOverflowError, TransientError
+from pipeline.models.providers.failures import REPLY_DEADLINE, CallError, ContextOverflowError, TransientError
 from pipeline.models.roles import Role
 from pipeline.policy.consent import require_consent
 from pipeline.policy.schema import Vendor
@@ -139,6 +139,7 @@ class Gate:
                 files=files,
                 payload=digest(payload),
             )
+            REPLY_DEADLINE.set(self.budget.deadline + self.limits.silence_seconds)  # one under way may still end
             try:
                 reply = provider.send(payload)
             except CallError as error:
@@ -147,7 +148,7 @@ class Gate:
                 usd = model.cost(usage) if usage else 0
                 self.journal.append("failure", call=call, vendor=role.vendor, error=self.redact(str(error)), usd=usd)
                 raise
-            if not (reply.usage.input or reply.usage_is_booked):  # some report none, and the budget must still hold
+            if not (reply.usage.is_credible or reply.usage_is_booked):  # the budget must hold all the same
                 written = len(reply.text) + sum(len(tool.arguments) for tool in reply.calls)
                 reply.usage = Usage(input=request.estimated_tokens, output=written // CHARACTERS_PER_TOKEN)
             facts = reply.model_dump(mode="json")

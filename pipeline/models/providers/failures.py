@@ -1,8 +1,10 @@
 """Sorts what goes wrong with a call: worth another try, worth a shorter conversation, or final."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from pipeline.core.errors import PlanlockError
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import httpx2
 
 LONGEST_WAIT = 120
+REPLY_DEADLINE = ContextVar("reply_deadline", default=float("inf"))  # on the monotonic clock
 _OVERFLOW = re.compile(r"context[ _](length|window|size)|prompt is too long|too many tokens", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing", re.IGNORECASE)
 _ADVICE = {
@@ -48,7 +51,7 @@ def sorted_failures(sdk: Any) -> Iterator[None]:
     except sdk.APIStatusError as error:
         said = str(error.body or error.message)
         raise _from_status(error.status_code, said, error.response.headers.get("retry-after")) from None
-    except (sdk.APIConnectionError, httpx2.TransportError) as error:
+    except (sdk.APIConnectionError, httpx2.RequestError) as error:
         raise TransientError(f"the connection failed ({one_line(str(error.__cause__ or error))})") from None
     except sdk.APIError as error:  # an error event in the middle of a stream
         raise from_stream(f"{error.message} {error.body}") from None
@@ -59,6 +62,11 @@ def sorted_failures(sdk: Any) -> Iterator[None]:
 def require_stream(response: "httpx2.Response") -> None:
     if "text/event-stream" not in (kind := response.headers.get("content-type", "nothing")):
         raise CallError(f"the endpoint answered with {one_line(kind)}, not a model's reply; check it in the policy")
+
+
+def require_in_time() -> None:
+    if time.monotonic() > REPLY_DEADLINE.get():
+        raise TransientError("the reply had not ended when the time ran out", 0, billed=True)
 
 
 def closed_early() -> TransientError:

@@ -13,7 +13,7 @@ from pipeline.record.events import KINDS
 from pipeline.record.journal import AlteredError, Journal
 from pipeline.record.ledger import LEDGER, ledger_line
 from pipeline.record.runs import JOURNAL, Record
-from pipeline.record.seals import Extent, files_of, seals_of
+from pipeline.record.seals import Extent, files_of, is_unsealed, seals_of
 from pipeline.stages.hand_over import JOURNAL_TRAILER, RUN_TRAILER
 from pipeline.stages.state import State
 from pipeline.workspace.git import Repository
@@ -28,7 +28,7 @@ def audit(repository: Repository, record: Record) -> Report:
     except AlteredError as error:
         return Report([_altered(JOURNAL, "a line was edited, removed or moved", error.line)])
     marks = [event.kind for event in journal.events if event.kind in ("sitting", "end")]
-    was_cut_off = marks[-1:] != ["end"]
+    was_cut_off = marks[-1:] != ["end"] or is_unsealed(repository, record.id)
     commits = _hand_overs(repository, record.id)
     faults = [*_against_seals(files, seals, was_cut_off), *_against_itself(files, journal, was_cut_off)]
     faults += [
@@ -67,8 +67,9 @@ def _against_itself(files: dict[str, bytes], journal: Journal, was_cut_off: bool
     }
     for name, lines in expected.items():
         found = files.get(name, b"").splitlines(keepends=True)
-        if was_cut_off:  # the last write may be torn, or its copy not made
-            found, lines = found[: max(len(lines) - 1, 0)], lines[:-1]
+        if was_cut_off:  # the last write may be torn, and the last copies not made
+            found = [line for line in found if line.endswith(b"\n")]
+            lines = lines[: len(found)]
         if found != lines:
             at = next(
                 (n for n, pair in enumerate(zip(found, lines, strict=False)) if pair[0] != pair[1]),

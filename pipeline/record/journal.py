@@ -1,5 +1,6 @@
 """A run's one record: an append-only file in which each line holds the digest of the one before."""
 
+import errno
 import json
 import os
 import threading
@@ -11,6 +12,7 @@ from typing import Any
 
 from pipeline.core.digests import digest
 from pipeline.core.errors import PlanlockError
+from pipeline.record.spare import release_spare
 
 FORMAT = 1
 
@@ -47,17 +49,19 @@ class Journal:
         return self.events[-1].digest if self.events else ""
 
     def append(self, kind: str, /, **data: Any) -> Event:
-        """On disk before this returns."""
+        """On disk before this returns. One that takes the spare space is kept, but raises, so that work stops."""
         with self._writing:
             time = datetime.now(UTC).isoformat(timespec="milliseconds")
             body = {"format": FORMAT, "time": time, "kind": kind, "data": data, "previous": self.digest}
             line = json.dumps({**body, "digest": digest(body)}).encode() + b"\n"
-            append_durably(self.file, line, after=self._whole_length)
+            disk_full = self._write(line)
             event = Event(**json.loads(line))
             self.events.append(event)
             self._whole_length += len(line)
             for listener in self.listeners:
                 listener(event)
+        if disk_full:
+            raise disk_full
         return event
 
     def all(self, kind: str) -> list[dict[str, Any]]:
@@ -65,6 +69,16 @@ class Journal:
 
     def last(self, kind: str) -> dict[str, Any] | None:
         return next((event.data for event in reversed(self.events) if event.kind == kind), None)
+
+    def _write(self, line: bytes) -> OSError | None:
+        try:
+            append_durably(self.file, line, after=self._whole_length)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not release_spare(self.file.parent):
+                raise
+            append_durably(self.file, line, after=self._whole_length)
+            return error
+        return None
 
     def _parse(self, line: bytes, number: int) -> Event:
         try:

@@ -39,6 +39,9 @@ def publish(run: Run) -> None:
             run.note(f"{held} is checked out, so the work goes on in {state.branch}")
             run.save()
         move_ref(repository, f"refs/heads/{state.branch}", state.tip, expected=now or "")
+    elif state.tip != _last_published(run) and not state.work_is_adopted:
+        now = _last_published(run)  # a crash came after the move, perhaps before its locks were remembered
+    if now != state.tip:
         for found in history.lock_commits(Change.between(repository, now or state.base, state.tip)):
             history.remember(repository, found.lock, found.commit, state.branch)
     if state.tip != _last_published(run):

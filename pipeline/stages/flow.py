@@ -54,6 +54,7 @@ LOOPS = {
     "review-diff": Loop("hand-over", "the review of the diff did not converge"),
 }
 _LAST_STAGE_OF = {"plan": "rule", "lock": "lock", "verify": "verify"}
+_KEEP_THE_WORK = ("review-diff", "rule", "mutate")  # the mutation pass goes on through these
 
 
 def next_stage(state: State) -> Stage | None:
@@ -74,6 +75,8 @@ def carry_on(run: Run) -> bool:
         run.asker.gate.budget.require_time()
         _count_round(stage.name, rounds, run.project.settings.limits.rounds)
         run.record.journal.append("stage", name=stage.name, number=NAMES.index(stage.name) + 1)
+        if stage.name not in _KEEP_THE_WORK:
+            run.end_mutation()
         stage.work(run)
         state.step += 1
 

@@ -101,14 +101,13 @@ class Lone:
         record = Record.create(self._project.repository)
         state.save(record.journal)
         gate = Gate(self._project, self._policy, self._models, record.journal, self._change.head_commit, self._usd)
-        with Progress(record), recorded_ending(record.journal):
+        with Progress(record), recorded_ending(self._project.repository, record):
             record.journal.append("stage", name=state.stage, number=NAMES.index(state.stage) + 1)
             try:
                 work(Asker(gate, Prompts(self._project)), state)
                 state.stage = "done"
             finally:
                 state.save(record.journal)
-        seal(self._project.repository, record.folder)
         report = report_of(record, own=True)
         report.in_full = True
         return report

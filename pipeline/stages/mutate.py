@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from pipeline.checks import mutate as mutation
 from pipeline.checks.concerns import Concern
 from pipeline.checks.locks.red import prove_red
 from pipeline.checks.mutating.strengthening import Strengthener
@@ -14,13 +13,10 @@ from pipeline.stages.boundaries import Boundaries
 from pipeline.stages.branch import commit_lock
 from pipeline.stages.plan_format import as_text
 from pipeline.stages.run import Run
-from pipeline.workspace.change import Change
 
 
 def mutate(run: Run) -> None:
-    state, seconds = run.state, run.project.settings.limits.mutation_seconds
-    snapshot = run.snapshot(run.work)
-    result = mutation.mutate(run.bench, Change(run.base, run.work), seconds=seconds, withholds=snapshot.withholds)
+    state, result = run.state, run.begin_mutation().result()
     if result.error and state.tier == "hard":
         raise PlanlockError(
             f"{result.error}; the hard tier needs them all, so resume, or raise limits.mutation_seconds"
@@ -30,7 +26,7 @@ def mutate(run: Run) -> None:
     state.not_checked["mutate"] = result.not_checked
     run.note(mutant_tally(state.mutants) or "nothing to mutate")
     if state.tier == "hard":
-        _strengthen(run, Boundaries(run.project, run.work, snapshot))
+        _strengthen(run, Boundaries(run.project, run.work, run.snapshot(run.work)))
     state.is_mutated = True
 
 

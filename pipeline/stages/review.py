@@ -30,6 +30,8 @@ def review_plan(run: Run) -> None:
 
 def review_diff(run: Run) -> None:
     state, change = run.state, Change(run.base, run.work)
+    if not run.bench.shares_state:  # there, a reviewer's test and a mutant's could fail each other
+        run.begin_mutation()
     context = {**_context(run, "diff"), "plan": as_text(run.plan, with_files=False)}
     reviewer = DiffReviewer(run.asker, change, run.withholding, context, run.occasion)
     concerns, not_checked = review_and_reproduce(reviewer, run.roles.diff_reviewers, run.bench)

@@ -22,10 +22,12 @@ from pipeline.policy.requirements import apply_requirements
 from pipeline.policy.stack import Policy, load_policy
 from pipeline.record.runs import Record
 from pipeline.report.text_view import printable
+from pipeline.stages.mutation_pass import MutationPass
 from pipeline.stages.plan_format import Plan
 from pipeline.stages.state import State
 from pipeline.workspace.baseline import Baseline, baseline_of
 from pipeline.workspace.bench import Bench
+from pipeline.workspace.change import Change
 from pipeline.workspace.git import Repository
 from pipeline.workspace.project import Project
 from pipeline.workspace.trees import Tree
@@ -58,6 +60,7 @@ class Run:
     plain_bench: Bench
     wishes: Wishes
     quietly: Callable[[], AbstractContextManager[object]] = field(default=nullcontext)  # hides live progress
+    _mutation: MutationPass | None = None
 
     @classmethod
     def open(
@@ -72,7 +75,8 @@ class Run:
         """The part of admission that every sitting repeats. A new run that is refused leaves no record."""
         named = Path(state.policy) if state.policy else None
         policy = policy or load_policy(project, named)
-        apply_requirements(project, named)
+        if named:  # `open_bench` applies those of the other policies
+            apply_requirements(project, named)
         roles = assign_roles(policy, project.settings.roles, single_maker=state.single_maker)
         state.shared_maker = state.shared_maker or roles.shared_maker
         models = admit_roles(project, policy, roles.everyone)
@@ -122,6 +126,19 @@ class Run:
 
     def snapshot(self, tree: Tree) -> Snapshot:
         return Snapshot(self.base, tree, self.withholding)
+
+    def begin_mutation(self) -> MutationPass:
+        """The pass over the present work. One that has begun already is not begun again."""
+        if not (self._mutation and self._mutation.tree == self.work.id and self._mutation.bench is self.bench):
+            self.end_mutation()
+            seconds, withholds = self.project.settings.limits.mutation_seconds, self.snapshot(self.work).withholds
+            self._mutation = MutationPass(self.bench, Change(self.base, self.work), seconds, withholds)
+        return self._mutation
+
+    def end_mutation(self) -> None:
+        if self._mutation:
+            self._mutation.call_off()
+        self._mutation = None
 
     def ask(self, role: Role, question: Question[Answer], tree: Tree, topic: str = "") -> Answer:
         reader = self.asker.reader(role, self.snapshot(tree))

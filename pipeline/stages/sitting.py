@@ -7,38 +7,54 @@ import click
 
 from pipeline.core.errors import PlanlockError, RefusedError
 from pipeline.core.report import Report
-from pipeline.record.journal import Journal
-from pipeline.record.seals import seal
+from pipeline.record.runs import Record
+from pipeline.record.seals import seal, unseal
+from pipeline.record.spare import hold_spare, release_spare
 from pipeline.stages.branch import adopt_commits
 from pipeline.stages.flow import carry_on
 from pipeline.stages.progress import Progress
 from pipeline.stages.run import NeedsPerson, Run
 from pipeline.stages.verdict import report_of
+from pipeline.workspace.ahead import COPIER
+from pipeline.workspace.git import Repository
 
 
 def sit(run: Run, feedback: str | None = None) -> Report:
-    with Progress(run.record) as progress, recorded_ending(run.record.journal):
+    if not run.record.journal.events:
+        run.save()  # the task comes first, so that any run with a journal can be resumed
+    with Progress(run.record) as progress, recorded_ending(run.repository, run.record):
         run.quietly = progress.hidden
         _catch_up(run, feedback)
-        carry_on(run)
-    seal(run.repository, run.record.folder)
+        with COPIER.working_ahead():
+            try:
+                carry_on(run)
+            finally:
+                run.end_mutation()
     return report_of(run.record, own=True)
 
 
 @contextmanager
-def recorded_ending(journal: Journal) -> Iterator[None]:
+def recorded_ending(repository: Repository, record: Record) -> Iterator[None]:
     """Whatever stops the work, it is ready to resume."""
     error, refused = None, False
-    journal.append("sitting")
     try:
-        yield
-    except NeedsPerson:
-        pass
-    except PlanlockError as failure:
-        error, refused = str(failure), isinstance(failure, RefusedError)
-    except (KeyboardInterrupt, click.Abort):
-        error = "stopped on request"
-    journal.append("end", error=error, refused=refused)
+        hold_spare(record.folder)
+        unseal(repository, record.folder)
+        record.journal.append("sitting")
+        try:
+            yield
+        except NeedsPerson:
+            pass
+        except PlanlockError as failure:
+            error, refused = str(failure), isinstance(failure, RefusedError)
+        except OSError as failure:
+            error = str(failure)
+        except (KeyboardInterrupt, click.Abort):
+            error = "stopped on request"
+    finally:
+        release_spare(record.folder)
+    record.journal.append("end", error=error, refused=refused)
+    seal(repository, record.folder)
 
 
 def _catch_up(run: Run, feedback: str | None) -> None:

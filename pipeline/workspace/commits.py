@@ -1,5 +1,7 @@
 """Commits and branches: the one home of GitPython. Nothing here touches the working tree."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import git
@@ -19,7 +21,7 @@ def start_repository(folder: Path, message: str) -> None:
 
 def create_commit(tree: Tree, parent: str, message: str) -> str:
     """A commit that no branch holds yet. No hook runs: a lock's checks are red on purpose."""
-    with git.Repo(tree.repository.root) as repo:
+    with _opened(tree.repository, "commit") as repo:
         return _commit(repo, message, tree.id, "-p", parent)
 
 
@@ -36,11 +38,19 @@ def _commit(repo: git.Repo, message: str, *content: str) -> str:
 
 def move_ref(repository: Repository, ref: str, commit: str, expected: str | None = None) -> None:
     """With `expected` ("" for a ref that must not exist yet), a ref that someone else moved is left alone."""
+    old = [] if expected is None else [expected]
+    with _opened(repository, f"move {ref}") as repo:
+        # Outside our process group: killed with it, git would leave a lock file that blocks every later move.
+        repo.git.execute(["git", "update-ref", "-m", "planlock", ref, commit, *old], start_new_session=True)
+
+
+@contextmanager
+def _opened(repository: Repository, purpose: str) -> Iterator[git.Repo]:
     with git.Repo(repository.root) as repo:
         try:
-            repo.git.update_ref("-m", "planlock", ref, commit, *([] if expected is None else [expected]))
+            yield repo
         except git.GitCommandError as error:
-            raise PlanlockError(f"cannot move {ref}: {' '.join(error.stderr.split())}") from None
+            raise PlanlockError(f"cannot {purpose}: {' '.join(error.stderr.split())}") from None
 
 
 def checkout_holding(repository: Repository, branch: str) -> Path | None:

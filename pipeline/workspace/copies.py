@@ -1,5 +1,6 @@
 """Throwaway copies of a tree, with the ignored build outputs that tests need."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.core.patterns import PathTest, matcher
-from pipeline.workspace.git import Repository
-from pipeline.workspace.scratch import scratch_folder
+from pipeline.workspace.ahead import COPIER
+from pipeline.workspace.git import GitError, Repository
+from pipeline.workspace.scratch import new_folder
 from pipeline.workspace.trees import SUBMODULE, Tree
 
 _BUILD_OUTPUTS = ("_version.py", "__version__.py", "version.py", "*.so", "*.dylib", "*.mo", "*.egg-info/")
+_LEAST_FREE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,9 @@ class Copy:
 @contextmanager
 def throwaway_copy(tree: Tree, extras: Extras, hidden: PathTest, added_packages: Path | None = None) -> Iterator[Copy]:
     checkout = tree.repository.root
-    with scratch_folder() as room:
+    with _room() as room:
         copy = Copy(room)
-        tree.write_to(copy.root)
+        COPIER.write(tree, copy.root)
         for name in ("home", "tmp"):
             (room / name).mkdir()
         _add_submodules(tree, copy.root, hidden)
@@ -77,6 +80,27 @@ def throwaway_copy(tree: Tree, extras: Extras, hidden: PathTest, added_packages:
         for folder in extras.node_modules:
             _link_packages(checkout / folder, copy.root / folder)
         yield copy
+
+
+@contextmanager
+def _room() -> Iterator[Path]:
+    """A test that fails on a full disk says nothing about the code, so no outcome from one is believed."""
+    room = new_folder()
+    try:
+        yield room
+    except GitError:
+        _require_space(room)
+        raise
+    else:
+        _require_space(room)
+    finally:
+        COPIER.discard(room)
+
+
+def _require_space(room: Path) -> None:
+    disk = shutil.disk_usage(room.parent)
+    if disk.total and disk.free < _LEAST_FREE_BYTES:  # some file systems report no size
+        raise OSError(errno.ENOSPC, "No space left for the tests; free some, or set TMPDIR", str(room.parents[1]))
 
 
 def _add_submodules(tree: Tree, folder: Path, hidden: PathTest, prefix: str = "") -> None:
@@ -96,7 +120,8 @@ def _files_under(root: Path, folder: str) -> list[str]:
     paths = []
     for parent, folders, names in os.walk(root / folder):
         folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
-        paths += [os.path.relpath(Path(parent, name), root) for name in names if name != ".git"]
+        prefix = "" if (place := os.path.relpath(parent, root)) == "." else f"{place}/"
+        paths += [prefix + name for name in names if name != ".git"]
     return paths
 
 

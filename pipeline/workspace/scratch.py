@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-_PREFIX = "planlock-tmp-"
+_PREFIX = "planlock-tmp."
 _creating = threading.Lock()
 
 
@@ -45,13 +45,24 @@ def remove(folder: Path) -> None:
 @cache
 def _process_folder() -> Path:
     """This process holds a lock on its folder, so a folder whose lock is free belongs to a dead one."""
-    for marker in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/in-use"):
-        with suppress(OSError), marker.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if marker.parent.lstat().st_uid == os.getuid():
-                remove(marker.parent)
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    fcntl.flock(os.open(folder / "claiming", os.O_CREAT | os.O_RDONLY, 0o600), fcntl.LOCK_EX)
-    (folder / "claiming").rename(folder / "in-use")
-    atexit.register(remove, folder)
-    return folder
+    for other in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            _sweep(other)
+    while True:
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+        with suppress(FileNotFoundError):  # another process swept it before it was locked
+            lock = os.open(folder, os.O_RDONLY)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            folder.stat()
+            atexit.register(remove, folder)
+            return folder
+
+
+def _sweep(folder: Path) -> None:
+    lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.fstat(lock).st_uid == os.getuid():
+            remove(folder)
+    finally:
+        os.close(lock)

@@ -1,9 +1,9 @@
 """A set of files that never changes: a commit's, the index's or the working tree's, held as a git tree."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,8 +58,7 @@ class Tree:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        rows = (row.partition("\t") for row in self.repository.fields("ls-tree", "-rz", "--full-tree", self.id))
-        return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
+        return _entries(self.repository, self.id)
 
     def blob(self, path: str) -> str | None:
         entry = self.entries.get(path)
@@ -99,16 +98,24 @@ class Tree:
             self.repository.run("apply", "--cached", "--whitespace=nowarn", stdin=patch.encode(), env=env)
             return Tree(self.repository, self.repository.run("write-tree", env=env).decode().strip())
 
-    def write_to(self, folder: Path) -> None:
+    def write_to(self, folder: Path, only: Sequence[str] | None = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        which = ["--all"] if only is None else ["-z", "--stdin"]
+        paths = os.fsencode("".join(f"{path}\0" for path in only or ()))
         with self._as_index() as env:
-            self.repository.run(f"--work-tree={folder}", "checkout-index", "--all", "--force", env=env)
+            self.repository.run(f"--work-tree={folder}", "checkout-index", "--force", *which, stdin=paths, env=env)
 
     @contextmanager
     def _as_index(self) -> Iterator[dict[str, str]]:
         with _private_index() as env:
             self.repository.run("-c", "core.splitIndex=false", "read-tree", "--no-sparse-checkout", self.id, env=env)
             yield env
+
+
+@lru_cache(maxsize=8)  # a run makes many a `Tree` of the same few ids
+def _entries(repository: Repository, tree_id: str) -> dict[str, Entry]:
+    rows = (row.partition("\t") for row in repository.fields("ls-tree", "-rz", "--full-tree", tree_id))
+    return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
 
 
 @contextmanager

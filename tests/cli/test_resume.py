@@ -151,7 +151,7 @@ def test_an_altered_journal_is_refused(project):
     project.report("run", TASK, "--until", "plan")
     (journal,) = project.root.glob("runs/*/journal.jsonl")
     journal.write_text(journal.read_text().replace('"admitted": false', '"admitted": true', 1))
-    assert "was altered at line 2" in project.report("resume", "last").json["error"]
+    assert "was altered at line 1" in project.report("resume", "last").json["error"]
     assert project.report("runs").json["runs"][0]["verdict"] == "unreadable"
 
 

@@ -1,5 +1,6 @@
 """The one gate before every model. Each attempt checks the policy and the budget, and is written down first."""
 
+import gc
 import getpass
 import os
 import threading
@@ -78,6 +79,7 @@ class Gate:
                 with suppress(PlanlockError):  # it is raised again at first use
                     self._provider(role.vendor)
 
+        gc.set_threshold(100_000)  # they make many objects that stay, which each collection would walk
         threading.Thread(target=load, daemon=True).start()
 
     @contextmanager

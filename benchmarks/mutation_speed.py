@@ -11,15 +11,17 @@ import argparse
 import ctypes
 import json
 import os
-import resource
+import platform
 import shutil
 import signal
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from pipeline.core.layout import is_test_side
@@ -27,7 +29,7 @@ from pipeline.mutation.syntax import Source
 from pipeline.workspace.change import Change
 from pipeline.workspace.git import Repository
 
-PR_SET_CHILD_SUBREAPER = 36
+PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 # mutmut's own command is a click program, which cannot test click. This is what it calls.
 MUTMUT = """import sys
 from mutmut.__main__ import _run
@@ -73,6 +75,21 @@ def commands(tool: str, clone: Path) -> list[list[str]]:
     return [[str(programs / tool), *arguments] for arguments in lines[tool]]
 
 
+@cache
+def task_clock() -> int:
+    """The kernel's count for this process and all that it starts. getrusage misses any that a sandbox's end kills."""
+    software, clock, inherit, unprivileged = 1, 1, 1 << 1, 1 << 5
+    event = struct.pack("IIQ24xQ80x", software, 128, clock, inherit | unprivileged)
+    arguments = map(ctypes.c_long, (0, -1, -1, 0))
+    if (counter := ctypes.CDLL(None).syscall(PERF_EVENT_OPEN[platform.machine()], event, *arguments)) < 0:
+        sys.exit("cannot count processor time; set kernel.perf_event_paranoid to 2 or less")
+    return counter
+
+
+def processor_seconds() -> float:
+    return struct.unpack("Q", os.read(task_clock(), 8))[0] / 1e9 - time.process_time()
+
+
 def leftovers(clone: Path) -> set[str]:
     return set(Repository(clone).fields("ls-files", "-z", "--others", "--directory"))
 
@@ -90,7 +107,7 @@ def measure(tool: str, clone: Path, limit: float) -> tuple[float, float, str]:
             "LANG": "C.UTF-8",
             "VIRTUAL_ENV": f"{clone}/.venv",
         }
-        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+        before, started = processor_seconds(), time.monotonic()
         for line in lines:
             errors = subprocess.DEVNULL if tool == "planlock" else log
             with subprocess.Popen(
@@ -101,17 +118,13 @@ def measure(tool: str, clone: Path, limit: float) -> tuple[float, float, str]:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
         wall = time.monotonic() - started
-        time.sleep(0.2)
-        with suppress(ChildProcessError):  # orphans are ours, so their time counts
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        processor = processor_seconds() - before
         log.seek(0)
         said = log.read().decode(errors="replace")
     (clone / "pyproject.toml").write_bytes(settings)
     for path in (clone / name for name in leftovers(clone) - known):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    return wall, sum(after[:2]) - sum(before[:2]), "over the limit" if wall >= limit else summary(tool, said)
+    return wall, processor, "over the limit" if wall >= limit else summary(tool, said)
 
 
 def summary(tool: str, said: str) -> str:
@@ -132,7 +145,6 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=1, help="the median is shown")
     parser.add_argument("--limit", type=float, default=120, help="seconds for one run")
     options = parser.parse_args()
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     for clone in options.clones:
         for tool in ["planlock", *filter(None, options.peers.split(","))]:
             walls, processor, remarks = zip(

@@ -96,8 +96,8 @@ def leftovers(clone: Path) -> set[str]:
 
 def measure(tool: str, clone: Path, limit: float) -> tuple[float, float, str]:
     """Wall seconds, processor seconds, and what it said last."""
-    for cache in [path for path in clone.rglob("__pycache__") if ".venv" not in path.parts]:
-        shutil.rmtree(cache)
+    for bytecode in [path for path in clone.rglob("__pycache__") if ".venv" not in path.parts]:
+        shutil.rmtree(bytecode)
     known, settings = leftovers(clone), (clone / "pyproject.toml").read_bytes()
     lines = commands(tool, clone)
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as log:

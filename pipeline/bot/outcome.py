@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from pipeline.bot.memory import Memory
-from pipeline.checks.prove import RANKS
+from pipeline.checks.prove import _RANKS as RANKS
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change

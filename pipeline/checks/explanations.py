@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
 
 from pipeline.core.findings import Finding
+from pipeline.integrity.rules import ScanFinding
 from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import selects
 
@@ -14,7 +14,8 @@ from pipeline.workspace.outcomes import selects
 _LINE = re.compile(r"^[ \t*-]*Test-Change:[ \t]*(\S.*?):[ \t]+(\S.*?)\s*$", re.MULTILINE | re.IGNORECASE)
 
 
-class Explanation(NamedTuple):
+@dataclass(frozen=True)
+class Explanation:
     target: str  # a finding's id, path::test or a path
     reason: str
     commit: str | None = None  # it covers changes up to this commit; None covers them all
@@ -25,7 +26,8 @@ class Explanation(NamedTuple):
 
 def affected_tests(finding: Finding) -> tuple[str, ...]:
     """The ids of the tests that a finding is about, or else its path."""
-    return finding.tests or ("::".join(filter(None, (finding.path, finding.test))),)
+    several = finding.tests if isinstance(finding, ScanFinding) else ()
+    return several or ("::".join(filter(None, (finding.path, finding.test))),)
 
 
 def from_commits(change: Change) -> list[Explanation]:

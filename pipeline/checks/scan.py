@@ -36,7 +36,7 @@ def scan(
     found = report.findings
     if not found:
         return report
-    if explanations or (explanations is None and any("test-change" in c.message.lower() for c in change.commits)):
+    if explanations or (explanations is None and _may_explain(change)):
         found = _explained(change, found, explanations)
     report.findings = [
         replace(finding, blocking=False)
@@ -49,6 +49,14 @@ def scan(
 
         prove(change, report, bench)
     return report
+
+
+def _may_explain(change: Change) -> bool:
+    """A change of one commit is answered from that commit, which spares the usual scan a git process."""
+    tip = change.repository.read_object(change.head_commit) if change.head_commit else None
+    if tip and tip[2].count(b"\nparent ") == 1 and f"\nparent {change.base_commit}\n".encode() in tip[2]:
+        return b"test-change" in tip[2].lower()
+    return any("test-change" in commit.message.lower() for commit in change.commits)
 
 
 def _explained(change: Change, found: list[Finding], explanations: "Sequence[Explanation] | None") -> list[Finding]:

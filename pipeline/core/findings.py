@@ -1,13 +1,15 @@
-"""What a check reports. Tuples, since importing dataclasses is a tenth of a scan."""
+"""What a check reports."""
 
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 from pipeline.core.digests import digest
 
 MutantOutcome = Literal["killed", "timeout", "survived", "not-covered", "error"]
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True)
+class Finding:
     rule: str
     message: str  # free of line numbers and timings, since the id is made from it
     path: str | None = None
@@ -20,47 +22,22 @@ class Finding(NamedTuple):
     blocking: bool = True
     explanation: str | None = None
     column: int | None = None
-    key: str | None = None  # an id that was given before the finding was worded
-    tests: tuple[str, ...] = ()  # from the scan: the ids of all the tests that its one cause affects
-    readers: tuple[str, ...] = ()  # for a data file, the test files that mention it
-    proof: str | None = None  # what running the old tests showed
+    key: str | None = field(default=None, repr=False)  # an id that was given before the finding was worded
 
     @property
     def id(self) -> str:
         """Made from content, so it survives a rebase."""
         return self.key or digest([self.rule, self.path, self.test, self.before, self.after, self.message])[:10]
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-
-class NotChecked(NamedTuple):
+@dataclass(frozen=True)
+class NotChecked:
     path: str
     reason: str
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-
-class MutantResult(NamedTuple):
+@dataclass(frozen=True)
+class MutantResult:
     path: str
     line: int
     outcome: MutantOutcome
@@ -79,36 +56,3 @@ class MutantResult(NamedTuple):
     @property
     def escaped(self) -> bool:
         return self.outcome in ("survived", "not-covered")
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-
-def _stored_by_name(schema: Any) -> Any:
-    """Records hold these as objects, where pydantic would write a tuple as a list."""
-    from pydantic_core.core_schema import plain_serializer_function_ser_schema
-
-    return {**schema, "serialization": plain_serializer_function_ser_schema(lambda value: value._asdict())}
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-
-def _stored_by_name(schema: Any) -> Any:
-    """Records hold these as objects, where pydantic would write a tuple as a list."""
-    from pydantic_core.core_schema import plain_serializer_function_ser_schema
-
-    return {**schema, "serialization": plain_serializer_function_ser_schema(lambda value: value._asdict())}
-
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        return _stored_by_name(handler(source))
-
-
-def _stored_by_name(schema: Any) -> Any:
-    """Records hold these as objects, where pydantic would write a tuple as a list."""
-    from pydantic_core.core_schema import plain_serializer_function_ser_schema
-
-    return {**schema, "serialization": plain_serializer_function_ser_schema(lambda value: value._asdict())}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +32,7 @@ class MutationResult:
         return cls(saved["change"], (index, total), mutants, not_checked, saved["idle_tests"], [], saved["error"])
 
     def to_json(self) -> dict[str, Any]:
-        rows: dict[str, Sequence[MutantResult | NotChecked]] = {
-            "mutants": self.mutants,
-            "not_checked": self.not_checked,
-        }
-        return vars(self) | {name: [row._asdict() for row in rows[name]] for name in rows}
+        return asdict(self)
 
     def report(self) -> Report:
         report = Report(

@@ -1,7 +1,7 @@
 """Puts together the post job's own checks, the other jobs' results and what people have said."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from pipeline.bot import remarks
@@ -100,7 +100,7 @@ class Assessment:
             check.tally = "could not run: the reason is under \u201cnot checked\u201d"
         if tested and tested.mutants:
             check.tally = f"the tests catch {tested.mutants - tested.escaped:,} of {count(tested.mutants, 'mutant')}"
-            check.report.findings = [replace(finding, blocking=mode == "block") for finding in tested.survivors]
+            check.report.findings = [finding._replace(blocking=mode == "block") for finding in tested.survivors]
             idle = f"New or changed tests that killed no mutant: {listing(tested.idle_tests, 8)}"
             check.report.notes += [idle] * bool(tested.idle_tests)
             check.is_self_reported = self.page.pull.is_fork
@@ -149,8 +149,8 @@ class Assessment:
             if finding.id in tested.proofs:
                 proof, evidence = tested.proofs[finding.id]
                 outcome.proofs[finding.id] = proof
-                findings[index] = replace(
-                    finding, message=f"{finding.message} [{proof}]", evidence=evidence, key=finding.id
+                findings[index] = finding._replace(
+                    message=f"{finding.message} [{proof}]", evidence=evidence, key=finding.id
                 )
         if self.page.pull.is_fork:
             outcome.general.not_checked.append(NotChecked("test results", _SELF_REPORTED))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
 from functools import cache, cached_property
 
 from pipeline.bot.remarks import name_of_test
@@ -19,7 +18,6 @@ from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.layout import is_test_side
 from pipeline.core.text import clip
-from pipeline.integrity.rules import ScanFinding
 from pipeline.policy.secrets import Redactor
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
@@ -69,7 +67,7 @@ class ExecuteJob:
         except PlanlockError as error:
             tested.errors["locks"] = str(error)
             return []
-        tested.findings = [_plain(finding) for finding in report.findings]
+        tested.findings = [f._replace(key=f.id, evidence=_short(f.evidence)) for f in report.findings]
         tested.lost = [finding.id for finding in verifier.lost]
         tested.checks_passed = list(verifier.statuses.values()).count("passed")
         tested.not_checked["locks"] = report.not_checked
@@ -85,8 +83,7 @@ class ExecuteJob:
         return []
 
     def _keep_proofs(self, findings: list[Finding]) -> None:
-        proved = (finding for finding in findings if isinstance(finding, ScanFinding))
-        self._tested.proofs = {f.id: (f.proof, _short(f.evidence)) for f in proved if f.proof}
+        self._tested.proofs = {f.id: (f.proof, _short(f.evidence)) for f in findings if f.proof}
 
     def _mutate(self, share: tuple[int, int]) -> MutationResult | None:
         from pipeline.checks.mutate import mutate
@@ -114,11 +111,6 @@ class ExecuteJob:
             yield
         except PlanlockError as error:
             self._tested.not_checked.setdefault(check, []).append(NotChecked(what, str(error)))
-
-
-def _plain(finding: Finding) -> Finding:
-    facts = {field.name: getattr(finding, field.name) for field in fields(Finding)}
-    return replace(Finding(**facts), key=finding.id, evidence=_short(finding.evidence))
 
 
 def _short(evidence: str | None) -> str | None:

@@ -1,17 +1,14 @@
 """Joins the execute jobs' results into one."""
 
-import json
 from collections import Counter
-from dataclasses import replace
 
 from pipeline.bot.results import Shard, Tested
 from pipeline.checks.mutating.findings import survivor_findings
-from pipeline.checks.mutating.result import merge_shards
+from pipeline.checks.mutating.result import merged
 from pipeline.core.digests import digest
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.text import listing
 from pipeline.workspace.change import Change
-from pipeline.workspace.scratch import new_folder
 
 
 def gathered(shards: list[Shard], change: Change, *, must_mutate: bool) -> Tested | None:
@@ -22,10 +19,7 @@ def gathered(shards: list[Shard], change: Change, *, must_mutate: bool) -> Teste
     shards = [shard for shard in shards if shard.total == total]
     unchecked = [item for shard in shards for item in shard.tested.not_checked.get("mutation", ())]
     if results := [shard.mutation for shard in shards if shard.mutation]:
-        files = [new_folder() / "shard.json" for _ in results]
-        for file, result in zip(files, results, strict=True):
-            file.write_text(json.dumps(result.to_json()))
-        whole = merge_shards(files)
+        whole = merged(results)
         tested.survivors = _named_by_line(survivor_findings(whole.mutants, blocking=False), change)
         tested.mutants, tested.escaped = len(whole.mutants), sum(mutant.escaped for mutant in whole.mutants)
         tested.idle_tests, tested.is_mutated = whole.idle_tests or [], not whole.error
@@ -47,4 +41,4 @@ def _named_by_line(findings: list[Finding], change: Change) -> list[Finding]:
     for path, number in sorted({(finding.path or "", finding.line or 1) for finding in findings}):
         seen[place := (path, "".join(lines[path][number - 1 : number]).strip())] += 1
         names[path, number] = digest([place, seen[place]])[:10]
-    return [replace(finding, key=names[finding.path or "", finding.line or 1]) for finding in findings]
+    return [finding._replace(key=names[finding.path or "", finding.line or 1]) for finding in findings]

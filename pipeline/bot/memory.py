@@ -4,7 +4,6 @@ import json
 import re
 import zlib
 from base64 import b64decode, b64encode
-from dataclasses import replace
 from typing import Self
 
 from pydantic import BaseModel
@@ -56,8 +55,8 @@ class Memory(BaseModel):
 
     def _forget_evidence(self) -> None:
         if tested := self.tested:
-            tested.findings = [replace(finding, evidence=None) for finding in tested.findings]
-            tested.survivors = [replace(finding, evidence=None) for finding in tested.survivors]
+            tested.findings = [finding._replace(evidence=None) for finding in tested.findings]
+            tested.survivors = [finding._replace(evidence=None) for finding in tested.survivors]
             tested.proofs = {name: (proof, None) for name, (proof, _) in tested.proofs.items()}
 
     def _forget_tests(self) -> None:

@@ -1,9 +1,9 @@
 """The result of every check on a pull request."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pipeline.bot.memory import Memory
-from pipeline.checks.prove import _RANKS as RANKS
+from pipeline.checks.prove import RANKS
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.report import Report
 from pipeline.workspace.change import Change
@@ -33,7 +33,7 @@ class Outcome:
     def report_only(self) -> "Outcome":
         self.would_be = None if self.report.verdict == "passed" else self.report.verdict
         for part in (self.general, *(check.report for check in self.checks)):
-            part.findings = [replace(finding, blocking=False) for finding in part.findings]
+            part.findings = [finding._replace(blocking=False) for finding in part.findings]
             part.not_checked += [NotChecked("did not finish", part.error)] if part.error else []
             part.error, part.refused = None, False
         return self

@@ -1,7 +1,6 @@
 """Models' findings across reviewers and pushes: one remark for each place, with an id that lasts."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from pipeline.bot.results import Remark, Reviews
 from pipeline.checks.concerns import TEST_PASSES, Concern, Proof, SourceFile, place_of
@@ -80,7 +79,7 @@ def as_findings(reviews: Reviews, change: Change, blocks: str) -> list[Finding]:
         evidence = "\n".join([best.quote, *(f"{c.raised_by}: {c.problem}" for c in ordered(remark))])
         removed = best.quote if place and place.removed else None
         findings.append(
-            replace(finding, key=remark.id, line=place and place.lines[0], before=removed, evidence=evidence)
+            finding._replace(key=remark.id, line=place and place.lines[0], before=removed, evidence=evidence)
         )
     return findings
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from pipeline.checks.concerns import Concern, Proof
 from pipeline.checks.mutating.result import MutationResult
-from pipeline.checks.prove import _RANKS as RANKS
+from pipeline.checks.prove import RANKS
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.report.rules import DESCRIPTIONS

@@ -1,7 +1,7 @@
 """Lets people's explanations, approvals and dismissals clear what each of them may clear."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipeline.bot.directives import APPROVE, DISMISS, EXPLAIN
 from pipeline.bot.outcome import Outcome
@@ -46,26 +46,26 @@ class Rulings:
         if not (finding.explanation and self.second_approval):
             return finding
         if name := self.people.approver(other_than_author=True):
-            return replace(finding, explanation=f"{finding.explanation}; approved by {name}")
+            return finding._replace(explanation=f"{finding.explanation}; approved by {name}")
         message = f"{finding.message}; its explanation needs a second person's approval of this commit"
-        return replace(finding, blocking=True, message=message, key=finding.id)
+        return finding._replace(blocking=True, message=message, key=finding.id)
 
     def _approved(self, finding: Finding) -> Finding:
         if name := self.people.approver():
             whose = ", its author, as a named owner" if name == self.author else ""
-            return replace(finding, blocking=False, explanation=f"approved by {name}{whose}")
+            return finding._replace(blocking=False, explanation=f"approved by {name}{whose}")
         fix = f"have another writer approve this commit, or one of ci.owners comment `{APPROVE}: {self._head}`"
-        return replace(finding, fix=fix)
+        return finding._replace(fix=fix)
 
     def _dismissed(self, finding: Finding, proof: str) -> Finding:
         if reason := self.people.dismissal(finding.id, proof):
-            return replace(finding, blocking=False, explanation=reason)
+            return finding._replace(blocking=False, explanation=reason)
         how = f"a maintainer can comment `{DISMISS}: {finding.id}: <reason>`"
-        return replace(finding, fix=f"{finding.fix or 'mend it'}; if it does not matter, {how}")
+        return finding._replace(fix=f"{finding.fix or 'mend it'}; if it does not matter, {how}")
 
     def _offered_an_explanation(self, finding: Finding) -> Finding:
         how = f"put the reason in the description or a comment: `{EXPLAIN}: {finding.id}: <reason>`"
-        return replace(finding, fix=f"{_UNDO.get(finding.rule, 'restore it')}, or {how}")
+        return finding._replace(fix=f"{_UNDO.get(finding.rule, 'restore it')}, or {how}")
 
     def _waive(self, name: str, report: Report) -> None:
         if report.error and (waiver := self.people.dismissal(name, self._head)):

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 from pipeline.core.findings import Finding
-from pipeline.integrity.rules import ScanFinding
 from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import selects
 
@@ -14,8 +13,7 @@ from pipeline.workspace.outcomes import selects
 _LINE = re.compile(r"^[ \t*-]*Test-Change:[ \t]*(\S.*?):[ \t]+(\S.*?)\s*$", re.MULTILINE | re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     target: str  # a finding's id, path::test or a path
     reason: str
     commit: str | None = None  # it covers changes up to this commit; None covers them all
@@ -26,8 +24,7 @@ class Explanation:
 
 def affected_tests(finding: Finding) -> tuple[str, ...]:
     """The ids of the tests that a finding is about, or else its path."""
-    several = finding.tests if isinstance(finding, ScanFinding) else ()
-    return several or ("::".join(filter(None, (finding.path, finding.test))),)
+    return finding.tests or ("::".join(filter(None, (finding.path, finding.test))),)
 
 
 def from_commits(change: Change) -> list[Explanation]:
@@ -58,7 +55,7 @@ def explain(
         if any(note.target == finding.id for note in notes) or all(
             any(selects(n.target, t) for n in notes) for t in tests
         ):
-            return replace(finding, blocking=False, explanation=notes[0].reason)
+            return finding._replace(blocking=False, explanation=notes[0].reason)
         return finding
 
     return [explained(finding) for finding in findings]

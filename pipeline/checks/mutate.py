@@ -19,6 +19,7 @@ from pipeline.mutation.verdicts import Verdict
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.cache import Cached
 from pipeline.workspace.change import Change
+from pipeline.workspace.suite_folder import beyond_the_suite
 
 
 def mutate(
@@ -40,7 +41,7 @@ def mutate(
         result.notes.append("nothing has changed since the last pass, so these are its verdicts")
         return result
     targets = choose_targets(bench, change, paths, withholds)
-    result.not_checked, result.notes = targets.not_checked, targets.notes
+    result.not_checked, result.notes = targets.not_checked + beyond_the_suite(bench.folder, change), targets.notes
     if not any(targets.lines.values()):
         return result
     judged = judge_lines(bench, change.head, Assignment(targets.lines, targets.changed_tests, shard, progress))

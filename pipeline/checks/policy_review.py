@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 
 from pipeline.core.findings import Finding
@@ -35,7 +34,7 @@ def check(layers: Sequence[Layer], inventory: Sequence[str]) -> Report:
             quoted = [text for text in written[line - 1 : line] if "never the key" not in message]
             evidence = f"{quoted[0]}\n{' ' * (column - 1)}^" if quoted else None
             finding = Finding("policy", message, layer.source, line, evidence=evidence, column=column)
-            report.findings.append(replace(finding, blocking=reading.file is None))
+            report.findings.append(finding._replace(blocking=reading.file is None))
         if file := reading.file:
             sizes = (
                 count(len(file.vendors), "vendor"),

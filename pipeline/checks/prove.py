@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from pipeline.core.findings import Finding, NotChecked
 from pipeline.core.layout import is_test_side
 from pipeline.core.report import Report
 from pipeline.core.text import clip
 from pipeline.integrity.harness.files import role_of
-from pipeline.integrity.rules import ScanFinding
 from pipeline.workspace.bench import Bench
 from pipeline.workspace.change import Change
 from pipeline.workspace.outcomes import selects, split_id
 from pipeline.workspace.trees import Edits, Tree
 
 HIDES, PASSES, FAILED_BEFORE = "hides a failure", "still passes", "failed before too"
-_RANKS = {HIDES: 0, None: 1, FAILED_BEFORE: 2, PASSES: 3}
+RANKS = {HIDES: 0, None: 1, FAILED_BEFORE: 2, PASSES: 3}
 
 
 class Trial:
@@ -69,7 +67,7 @@ def _reported_as(test: str, reported: Iterable[str]) -> list[str]:
 
 def prove(change: Change, report: Report, bench: Bench) -> None:
     """Mark and rank the report's findings. No mark clears one: a test that still passes is weaker all the same."""
-    findings = [finding for finding in report.findings if isinstance(finding, ScanFinding)]
+    findings = report.findings
     targets = {finding.id: _runnable(finding, bench) for finding in findings}
     wanted = sorted({test for tests in targets.values() for test in tests})
     now = Trial(bench, change.head, _old_tests(change, findings), wanted)
@@ -81,10 +79,10 @@ def prove(change: Change, report: Report, bench: Bench) -> None:
             report.absorb(Report(not_checked=[NotChecked(finding.path or "", reason)]))
         elif finding.tests:
             report.absorb(Report(not_checked=[NotChecked(finding.path or "", "no runner here can run its old tests")]))
-    report.findings = [*sorted(marked, key=lambda finding: _RANKS[finding.proof])]
+    report.findings = [*sorted(marked, key=lambda finding: RANKS[finding.proof])]
 
 
-def _runnable(finding: ScanFinding, bench: Bench) -> Sequence[str]:
+def _runnable(finding: Finding, bench: Bench) -> Sequence[str]:
     """Tests inside a source file cannot be put back without the old code."""
     tests = finding.readers or finding.tests
     paths = {test: split_id(test)[0] for test in tests}
@@ -100,7 +98,7 @@ def _old_tests(change: Change, findings: Sequence[Finding]) -> Edits:
     }
 
 
-def _marked(finding: ScanFinding, tests: Sequence[str], now: Trial, before: Trial) -> ScanFinding:
+def _marked(finding: Finding, tests: Sequence[str], now: Trial, before: Trial) -> Finding:
     failures = {test: failure for test in tests if (failure := now.failure(test))}
     new = [failure for test, failure in failures.items() if before.has_passed(test)]
     if failures:
@@ -110,4 +108,4 @@ def _marked(finding: ScanFinding, tests: Sequence[str], now: Trial, before: Tria
     else:
         return finding
     evidence = clip((new or list(failures.values()))[0], 2000) if failures else None
-    return replace(finding, proof=proof, evidence=evidence, message=f"{finding.message} [{proof}]")
+    return finding._replace(proof=proof, evidence=evidence, message=f"{finding.message} [{proof}]")

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from pipeline.checks.explanations import Explanation, affected_tests
 from pipeline.core.findings import Finding
@@ -68,7 +67,7 @@ def explained_loss(lost: Finding, notes: Iterable[Explanation], others: Iterable
         is_about_it = any(selects(target.split("[")[0], test) for target in affected_tests(finding))
         if finding.explanation and finding.rule not in ("lock-changed", "secret-added") and is_about_it:
             reasons.append(finding.explanation)
-    return replace(lost, blocking=False, explanation=reasons[0]) if reasons else lost
+    return lost._replace(blocking=False, explanation=reasons[0]) if reasons else lost
 
 
 def tampering(run: SuiteRun, baseline: Baseline, change: Change, locked: Collection[str]) -> list[Finding]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from pipeline.checks.concerns import Concern, DiffReview, anchored, place_of
 from pipeline.checks.diff_parts import GENERATED, Part, split
-from pipeline.checks.reproduction import new_test_path_fault as new_test_path_fault
-from pipeline.checks.reproduction import reproduce
+from pipeline.checks.reproduction import new_test_path_fault, reproduce
 from pipeline.core.errors import PlanlockError
 from pipeline.core.findings import NotChecked
 from pipeline.core.layout import is_test_side

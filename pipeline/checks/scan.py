@@ -1,7 +1,6 @@
 """The test-integrity check: did a change delete, skip or weaken a test?"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pipeline.core.errors import PlanlockError
@@ -36,10 +35,10 @@ def scan(
     found = report.findings
     if not found:
         return report
-    if explanations or (explanations is None and _may_explain(change)):
+    if explanations or (explanations is None and any("test-change" in c.message.lower() for c in change.commits)):
         found = _explained(change, found, explanations)
     report.findings = [
-        replace(finding, blocking=False)
+        finding._replace(blocking=False)
         if finding.rule in warns and warns[finding.rule](finding.path or "")
         else finding
         for finding in found
@@ -49,14 +48,6 @@ def scan(
 
         prove(change, report, bench)
     return report
-
-
-def _may_explain(change: Change) -> bool:
-    """A change of one commit is answered from that commit, which spares the usual scan a git process."""
-    tip = change.repository.read_object(change.head_commit) if change.head_commit else None
-    if tip and tip[2].count(b"\nparent ") == 1 and f"\nparent {change.base_commit}\n".encode() in tip[2]:
-        return b"test-change" in tip[2].lower()
-    return any("test-change" in commit.message.lower() for commit in change.commits)
 
 
 def _explained(change: Change, found: list[Finding], explanations: "Sequence[Explanation] | None") -> list[Finding]:

@@ -1,7 +1,6 @@
 """Secrets on the lines that a change adds."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from pipeline.checks.explanations import Explanation, from_commits, from_text
 from pipeline.core.digests import digest
@@ -35,7 +34,7 @@ def secrets_added(change: Change, finder: SecretFinder, notes: Iterable[Explanat
                 line, reason = text.count("\n", 0, secret.start) + 1, reasons.get(name)
                 message = f"this adds what looks like a secret ({secret.kind})"
                 finding = Finding("secret-added", message, path, line, fix=fix, key=name)
-                report.findings.append(replace(finding, blocking=not reason, explanation=reason))
+                report.findings.append(finding._replace(blocking=not reason, explanation=reason))
     return report
 
 
@@ -55,7 +54,7 @@ def secrets_on_the_way(change: Change, revisions: list[str], finder: SecretFinde
             for finding in (finding for finding in found if finding.id not in seen):
                 seen.add(finding.id)
                 report.findings.append(
-                    replace(finding, line=None, message=f"{finding.message}, in commit {commit[:10]}")
+                    finding._replace(line=None, message=f"{finding.message}, in commit {commit[:10]}")
                 )
     if len(commits) > _MOST_COMMITS:
         report.not_checked.append(NotChecked("older commits", f"only {_MOST_COMMITS} were searched for secrets"))
@@ -70,8 +69,8 @@ def _was_moved(value: str, change: Change) -> bool:
 def redacted(finding: Finding, redact: Callable[[str], str]) -> Finding:
     """With the same id. Tests print secrets, and the scan quotes the lines that hold them."""
     before, after, evidence = (text and redact(text) for text in (finding.before, finding.after, finding.evidence))
-    return replace(
-        finding, key=finding.id, message=redact(finding.message), before=before, after=after, evidence=evidence
+    return finding._replace(
+        key=finding.id, message=redact(finding.message), before=before, after=after, evidence=evidence
     )
 
 

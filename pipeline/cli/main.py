@@ -66,9 +66,8 @@ def _leave(code: int) -> None:
 
 def _show(report: Report) -> int:
     name = chosen_format()
-    bare_error = name == "text" and report.error and report == Report(error=report.error, refused=report.refused)
     view = import_module(f"pipeline.report.{name}_view")
-    if bare_error:
+    if name == "text" and report.is_only_an_error:
         print(f"planlock: {report.verdict}: {view.printable(report.error)}", file=sys.stderr)
     else:
         print(view.render(report))

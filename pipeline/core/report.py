@@ -1,6 +1,6 @@
 """The result of any command, and the verdict that follows from it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from pipeline.core.errors import PlanlockError, RefusedError
@@ -13,21 +13,31 @@ Verdict = Literal["refused", "blocked", "incomplete", "passed", "paused"]
 EXIT_CODES: dict[Verdict, int] = {"refused": 3, "blocked": 1, "incomplete": 2, "passed": 0, "paused": 0}
 
 
-@dataclass
 class Report:
-    findings: list[Finding] = field(default_factory=list)
-    not_checked: list[NotChecked] = field(default_factory=list)
-    mutants: list[MutantResult] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # what was checked or done, a line each
-    next: list[str] = field(default_factory=list)  # commands to type
-    data: dict[str, object] = field(default_factory=dict)  # a command's own keys in the JSON view
-    error: str | None = None
-    refused: bool = False
-    paused: bool = False
-    judges: bool = True  # False for a command that only lists or does something, where "passed" would mislead
-    run: "RunSummary | None" = None
-    story: str = ""  # a run's plan and rulings, for `show`
-    in_full: bool = False  # a run's verdict is otherwise cut to one screen
+    def __init__(
+        self,
+        findings: Iterable[Finding] = (),
+        not_checked: Iterable[NotChecked] = (),
+        mutants: Iterable[MutantResult] = (),
+        notes: Iterable[str] = (),  # what was checked or done, a line each
+        *,
+        next: Iterable[str] = (),  # commands to type
+        data: Mapping[str, object] | None = None,  # a command's own keys in the JSON view
+        error: str | None = None,
+        refused: bool = False,
+        paused: bool = False,
+        judges: bool = True,  # False for a command that only lists or does something, where "passed" would mislead
+    ) -> None:
+        self.findings, self.not_checked, self.mutants = list(findings), list(not_checked), list(mutants)
+        self.notes, self.next, self.data = list(notes), list(next), dict(data or {})
+        self.error, self.refused, self.paused, self.judges = error, refused, paused, judges
+        self.run: RunSummary | None = None
+        self.story = ""  # a run's plan and rulings, for `show`
+        self.in_full = False  # a run's verdict is otherwise cut to one screen
+
+    @property
+    def is_only_an_error(self) -> bool:
+        return bool(self.error) and not (self.findings or self.not_checked or self.mutants or self.notes or self.run)
 
     @property
     def blockers(self) -> list[Finding]:

@@ -1,6 +1,6 @@
 """What a report says about a run."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 
@@ -42,3 +42,6 @@ class RunSummary:
     spending: Spending
     criteria: tuple[CriterionResult, ...] = ()
     rulings: tuple[RulingResult, ...] = ()
+
+    def as_json(self) -> dict[str, object]:
+        return asdict(self)

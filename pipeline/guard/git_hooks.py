@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import replace
 
 from pipeline.checks.bench import open_bench
 from pipeline.checks.explanations import from_text
@@ -50,7 +49,7 @@ def before_commit(project: Project, written: str) -> Report:
     if kinds := {secret.kind for secret in Redactor(project.settings).finder.find(message)}:
         report.findings.append(Finding("secret-added", f"the message holds what looks like a secret ({min(kinds)})"))
     for finding in protected_changes(step, project.settings):
-        report.findings.append(replace(finding, blocking=False, fix="it will need an approval in CI"))
+        report.findings.append(finding._replace(blocking=False, fix="it will need an approval in CI"))
     _run_verify_command(project, report, staged, message)
     return report
 

@@ -1,7 +1,6 @@
 """At a stop, git says what an agent really changed, by whatever means."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 from pipeline.checks.explanations import Explanation, from_text
@@ -70,7 +69,7 @@ class Session:
         findings += protected_changes(work, project.settings._replace(protected=project.settings.protected + own))
         # These ids name only a file, and settling one edit must not hide the next.
         return [
-            replace(f, key=digest([f.id, work.head.blob(f.path or "")])[:10]) if f.rule in _ABOUT_A_FILE else f
+            f._replace(key=digest([f.id, work.head.blob(f.path or "")])[:10]) if f.rule in _ABOUT_A_FILE else f
             for f in findings
         ]
 

@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from pipeline.core.findings import Finding
 from pipeline.core.layout import is_test_side
@@ -61,7 +60,7 @@ def changed_data(files: ChangedFiles, paths: list[str]) -> Iterator[Finding]:
                 )
             blobs = [files.change.files[member] for member in group]
             made = finding(rule, message, path, None, None, before or None, after or None, tuple(group), blobs)
-            yield replace(made, readers=tuple(sorted({reader for member in group for reader in readers[member]})))
+            yield made._replace(readers=tuple(sorted({reader for member in group for reader in readers[member]})))
 
 
 def _loss(files: ChangedFiles, path: str) -> tuple[str, str] | None:

@@ -1,7 +1,5 @@
 """The scan rules, each with its fix."""
 
-from dataclasses import dataclass, replace
-
 from pipeline.core.digests import digest
 from pipeline.core.findings import Finding
 
@@ -19,13 +17,6 @@ FIXES = {
 }
 
 
-@dataclass(frozen=True)
-class ScanFinding(Finding):
-    tests: tuple[str, ...] = ()  # the ids of all the tests that its one cause affects
-    readers: tuple[str, ...] = ()  # for a data file, the test files that mention it
-    proof: str | None = None  # what running the old tests showed
-
-
 def finding(
     rule: str,
     message: str,
@@ -36,9 +27,9 @@ def finding(
     after: str | None = None,
     tests: tuple[str, ...] = (),
     content: object = None,
-) -> ScanFinding:
+) -> Finding:
     """`content` is what else the id must depend on, so that a reason given for one edit does not cover the next."""
-    made = ScanFinding(rule, message, path, line, test, before, after, tests=tests)
-    made = replace(made, key=digest([made.id, content])[:10])
+    made = Finding(rule, message, path, line, test, before, after, tests=tests)
+    made = made._replace(key=digest([made.id, content])[:10])
     target = f"{path}::{test}" if test and len(tests) < 2 and ": " not in test else made.id
-    return replace(made, fix=f"{FIXES[rule]}, {_OR_EXPLAIN.format(target=target)}")
+    return made._replace(fix=f"{FIXES[rule]}, {_OR_EXPLAIN.format(target=target)}")

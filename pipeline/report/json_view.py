@@ -1,5 +1,4 @@
 import json
-from dataclasses import asdict
 
 from pipeline.core.findings import Finding
 from pipeline.core.report import Report
@@ -11,10 +10,10 @@ def render(report: Report) -> str:
             "schema": 1,
             "verdict": report.verdict,
             "error": report.error,
-            "run": report.run and asdict(report.run),
+            "run": report.run and report.run.as_json(),
             "findings": [_finding(finding) for finding in report.findings],
-            "not_checked": [asdict(item) for item in report.not_checked],
-            "mutants": [asdict(mutant) for mutant in report.mutants],
+            "not_checked": [item._asdict() for item in report.not_checked],
+            "mutants": [mutant._asdict() for mutant in report.mutants],
             "notes": report.notes,
             "next": report.next,
             **report.data,
@@ -24,4 +23,4 @@ def render(report: Report) -> str:
 
 
 def _finding(finding: Finding) -> dict[str, object]:
-    return {"id": finding.id, **{name: value for name, value in asdict(finding).items() if name != "key"}}
+    return {"id": finding.id, **{name: value for name, value in finding._asdict().items() if name != "key"}}

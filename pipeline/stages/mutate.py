@@ -22,7 +22,7 @@ def mutate(run: Run) -> None:
             f"{result.error}; the hard tier needs them all, so resume, or raise limits.mutation_seconds"
         )
     dismissed = {concern.id: concern.reason for concern in state.having("dismissed")}
-    state.mutants = [replace(mutant, explanation=dismissed.get(mutant.id)) for mutant in result.mutants]
+    state.mutants = [mutant._replace(explanation=dismissed.get(mutant.id)) for mutant in result.mutants]
     state.not_checked["mutate"] = result.not_checked
     run.note(mutant_tally(state.mutants) or "nothing to mutate")
     if state.tier == "hard":

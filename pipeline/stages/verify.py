@@ -1,7 +1,5 @@
 """Stage 8, on a fresh copy of exactly the run's tree. Inside a run, only the reviewed plan explains a test change."""
 
-from dataclasses import replace
-
 from pipeline.checks.concerns import Concern
 from pipeline.checks.reproduction import run_brought_test
 from pipeline.checks.verify import Verifier
@@ -24,7 +22,7 @@ def verify(run: Run) -> None:
     if report.error and not report.blockers:
         raise PlanlockError(report.error)
     undeclared = "undo it; in a run only the plan explains a test change, so ask for that with `resume --feedback`"
-    state.findings = [replace(f, fix=undeclared) if "Test-Change" in (f.fix or "") else f for f in report.findings]
+    state.findings = [f._replace(fix=undeclared) if "Test-Change" in (f.fix or "") else f for f in report.findings]
     state.checks = verifier.statuses
     state.not_checked["verify"] = report.not_checked
     if not report.blockers:

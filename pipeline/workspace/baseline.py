@@ -14,6 +14,8 @@ from pipeline.workspace.trees import Tree
 
 _MOST_RED = 0.05
 _CAUSES = {
+    r"AppRegistryNotReady|ImproperlyConfigured": "pytest-django installed, and DJANGO_SETTINGS_MODULE in tests.env",
+    r"import file mismatch|No module named 'tests\.": "--import-mode=importlib in tests.args, as folders share a name",
     r"\.s\.PGSQL|\.sock\b|on socket": "a Unix socket outside the sandbox; list it in sandbox.sockets",
     r"Connection ?refused|ECONNREFUSED|connection (failed|to server)|Network is unreachable|name resolution": (
         "a server outside the sandbox; list its port in sandbox.ports"

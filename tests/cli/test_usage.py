@@ -82,7 +82,7 @@ def test_quick_commands_load_nothing_heavy(project, arguments):
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "pipeline" in loaded
-    assert not loaded & {"click", "pydantic", "git", "anthropic", "openai", "rich"}
+    assert not loaded & {"click", "dataclasses", "pydantic", "git", "anthropic", "openai", "rich"}
 
 
 def test_the_demo_really_runs(repo, tmp_path):

@@ -122,7 +122,7 @@ def _weakenings(bench: Bench, change: Change, lock: Lock) -> list[Finding]:
     """Locking a file must not be a quiet way to weaken the tests that it held."""
     fix = "restore it, or say why with --revise REASON"
     findings = scan(change, bench.settings.scan, []).findings
-    return [replace(explained_by_lock(finding, [lock]), fix=fix) for finding in findings]
+    return [explained_by_lock(finding, [lock])._replace(fix=fix) for finding in findings]
 
 
 def _describe(report: Report, lock: Lock, commit: str, stubbed: list[str], on_default: bool, parent: str) -> Report:

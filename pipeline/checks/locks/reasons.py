@@ -1,7 +1,5 @@
 """When a lock is itself the explanation for a change to an existing test."""
 
-from dataclasses import replace
-
 from pipeline.checks.explanations import affected_tests
 from pipeline.checks.locks.lock import Lock
 from pipeline.core.findings import Finding
@@ -13,10 +11,10 @@ def explained_by_lock(finding: Finding, locks: list[Lock]) -> Finding:
     tests = [test.split("[")[0] for test in affected_tests(finding)]
     for lock in (lock for lock in locks if finding.blocking and finding.path in lock.files):
         if lock.reasons:
-            return replace(finding, blocking=False, explanation=lock.reasons[0])
+            return finding._replace(blocking=False, explanation=lock.reasons[0])
         red = {function_of(check) for check, kind in lock.checks.items() if kind == "new"}
         if red.issuperset(tests):
-            return replace(finding, blocking=False, explanation="locked as a check of new behaviour")
+            return finding._replace(blocking=False, explanation="locked as a check of new behaviour")
     return finding
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipeline.checks.locks.cover import loaded_by, named_by
 from pipeline.checks.locks.harness import OWN_SETTINGS, own_settings_digest, settings_digests
@@ -77,7 +77,7 @@ def prove_red_again(bench: Bench, change: Change, found: LockCommit) -> Report:
         }
         for check, outcome in ran.items():
             if fault := _fault(split_id(check)[0], outcome, "new", unlisted=False):
-                report.findings.append(replace(_problem(check, fault, outcome.detail, outcome.line), fix=REVISE))
+                report.findings.append(_problem(check, fault, outcome.detail, outcome.line)._replace(fix=REVISE))
         unproved = [check for check in unproved if check not in ran]
     if bench.uses_pytest:
         report.findings += [

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,11 @@ class MutationResult:
         return cls(saved["change"], (index, total), mutants, not_checked, saved["idle_tests"], [], saved["error"])
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        rows: dict[str, Sequence[MutantResult | NotChecked]] = {
+            "mutants": self.mutants,
+            "not_checked": self.not_checked,
+        }
+        return vars(self) | {name: [row._asdict() for row in rows[name]] for name in rows}
 
     def report(self) -> Report:
         report = Report(
@@ -49,21 +53,23 @@ class MutationResult:
 
 
 def merge_shards(files: Sequence[Path]) -> MutationResult:
-    """A shard that is missing, or that ended in an error, makes the whole incomplete."""
-    shards: dict[int, MutationResult] = {}
-    faults = []
+    results, faults = [], []
     for file in files:
         try:
-            shard = MutationResult.from_json(saved := json.loads(file.read_bytes()))
+            results.append(MutationResult.from_json(json.loads(file.read_bytes())))
         except (OSError, ValueError, KeyError, TypeError):
             faults.append(f"{file} is not the JSON of a finished `planlock mutate --shard`")
-            continue
-        if any((other.change, other.shard[1]) != (shard.change, shard.shard[1]) for other in shards.values()):
-            raise PlanlockError(f"{file} is a shard of another change, or of another number of shards")
-        shards[shard.shard[0]] = shard
-        faults += [f"shard {shard.shard[0]}: {saved['error']}"] if shard.error else []
-    if not shards:
+    if not results:
         raise PlanlockError(faults[0] if faults else "name the shards' JSON files")
+    return merged(results, faults)
+
+
+def merged(results: Sequence[MutationResult], unreadable: Sequence[str] = ()) -> MutationResult:
+    """A shard that is missing, or that ended in an error, makes the whole incomplete."""
+    if len({(result.change, result.shard[1]) for result in results}) > 1:
+        raise PlanlockError("one of these is a shard of another change, or of another number of shards")
+    shards = {result.shard[0]: result for result in results}
+    faults = [*unreadable, *(f"shard {number}: {shard.error}" for number, shard in shards.items() if shard.error)]
     first = next(iter(shards.values()))
     missing = [f"shard {n}/{first.shard[1]}" for n in range(1, first.shard[1] + 1) if n not in shards]
     faults += [f"{count(len(missing), 'shard')} missing: {listing(missing)}"] if missing else []

@@ -1,13 +1,13 @@
 """Asks a model for tests that kill survivors. Only a test that passes on the code and fails on a mutant is kept."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pydantic import Field
 
 from pipeline.checks.concerns import SourceFile
 from pipeline.checks.mutating.findings import ranked
-from pipeline.checks.review import new_test_path_fault
+from pipeline.checks.reproduction import new_test_path_fault
 from pipeline.core.findings import MutantResult
 from pipeline.core.parallel import side_by_side
 from pipeline.core.text import one_line
@@ -78,7 +78,7 @@ class Strengthener:
         for ruling in answer.equivalent:
             if self._alive([ruling.mutant]):
                 reason = f"equivalent, says the model: {one_line(ruling.reason, 600)}"
-                self._now[ruling.mutant] = replace(self._now[ruling.mutant], explanation=reason)
+                self._now[ruling.mutant] = self._now[ruling.mutant]._replace(explanation=reason)
         return lessons
 
     def _try(self, file: SourceFile, alive: dict[str, MutantResult]) -> list[str]:
@@ -101,7 +101,7 @@ class Strengthener:
         if kills and self._run(path, content).all_green:
             self.kept[path] = content
             self._now |= {
-                name: replace(alive[name], outcome="killed", killed_by=tests[0]) for name, tests in kills.items()
+                name: alive[name]._replace(outcome="killed", killed_by=tests[0]) for name, tests in kills.items()
             }
         return lessons
 

@@ -156,8 +156,21 @@ def rewrite(root: Term, rule: Callable[[Term], Term]) -> Term:
     return visit(root)
 
 
+def written_values(root: Term, most: int = 12) -> list[str]:
+    """The first literals and names that a term is made from, in their order: the parts of it that a person wrote."""
+    found: list[str] = []
+    pending, room = [root], 50 * most  # inlining can make a term far larger than its source
+    while pending and len(found) < most and (room := room - 1):
+        current = pending.pop()
+        if current.kind in SCALARS or current.kind in ("ref", "name"):
+            found += [] if current.kind == "none" else [show(current).removeprefix("tests:")]
+        elif not (current.is_op("given", "function", "class") or (current.kind, current.value) == ("kw", "#")):
+            pending += reversed(current.parts)
+    return found
+
+
 def show(value: Term, depth: int = 6) -> str:
-    """A short reading of a term, for messages."""
+    """A short reading of a term. It is in the evaluator's own notation, so it is not for messages."""
     if value.kind in SCALARS:
         return repr(value.value)
     if not value.parts and value.kind in ("ref", "name"):

@@ -7,10 +7,11 @@ from itertools import takewhile
 from pipeline.core.findings import Finding
 from pipeline.core.text import count, listing, one_line
 from pipeline.integrity.comparison.cover import Gap
-from pipeline.integrity.obligations import Site, Step
+from pipeline.integrity.comparison.quoting import quote
+from pipeline.integrity.obligations import Outcome, Site, Step
 from pipeline.integrity.rules import finding
 from pipeline.integrity.source_change import SourceChange
-from pipeline.integrity.terms import TRUE, Term, literals_in, names_in, show
+from pipeline.integrity.terms import TRUE, Term, literals_in, names_in, written_values
 
 _BATCH = 5  # this many tests deleted from one file are one finding
 _KINDS = {
@@ -74,19 +75,35 @@ def findings_for(gaps: Iterable[Gap], source: SourceChange, is_gone: Callable[[s
     return [_finding(group, source) for group in groups.values()]
 
 
-def _brief(value: Term) -> str:
-    readings = takewhile(lambda text: len(text) <= 80, (show(value, depth) for depth in range(3, 10)))
-    return one_line([show(value, 2), *readings][-1], 80)
+def _subject(gap: Gap) -> str:
+    test, claim, site = gap.old.test, gap.old.obligation.claim, gap.old.obligation.site
+    if claim.relation in ("finishes", "unreached"):
+        return "its result"
+    written = quote(claim.subject, site.text, [test.site.text])
+    return one_line(written, 80) if written else "a value"
 
 
-def _contrast(old: Term, new: Term) -> tuple[str, str]:
-    """Two long texts, from just before where they part."""
+def _values(value: Term) -> str:
+    return one_line(", ".join(written_values(value)), 80)
+
+
+def _written(value: Term, test: Outcome) -> str:
+    return _values(value) if value.constant or value.kind == "ref" else quote(value, "", [test.site.text]) or ""
+
+
+def _contrast(old: Term, new: Term, before: Outcome, after: Outcome) -> tuple[str, str]:
+    """The written values at which two terms part. Long texts start just before that."""
+    while len(old.parts) == len(new.parts) and (old.kind, old.value) == (new.kind, new.value):
+        differing = [(a, b) for a, b in zip(old.parts, new.parts, strict=True) if a is not b]
+        if len(differing) != 1:
+            break
+        old, new = differing[0]
     if not old.kind == new.kind == "str":
-        return _brief(old), _brief(new)
+        return _written(old, before), _written(new, after)
     shared = sum(1 for _ in takewhile(bool, map(str.__eq__, old.value, new.value)))
     start = max(shared - 30, 0)
-    before, after = ("..." * bool(start) + repr(side.value[start : start + 90]) for side in (old, new))
-    return before, after
+    was, now = ("..." * bool(start) + repr(side.value[start : start + 90]) for side in (old, new))
+    return was, now
 
 
 def _edit(gap: Gap) -> str:
@@ -101,8 +118,7 @@ def _finding(gaps: list[Gap], source: SourceChange) -> Finding:
     kind, (test, old, _) = _kind(gap), gap.old
     rule, phrase = _KINDS[kind]
     tests = list({g.old.test.id: g.old.test for g in gaps}.values())
-    subject = "its result" if old.claim.relation in ("finishes", "unreached") else _brief(old.claim.subject)
-    message = f"{test.name} {phrase.format(subject=subject)}"
+    message = f"{test.name} {phrase.format(subject=_subject(gap)) if '{' in phrase else phrase}"
     if gap.guard and kind == "skip" and gap.guard.condition is not TRUE:
         message += " under a new condition"
     if len(tests) > 1:
@@ -124,8 +140,8 @@ def _evidence(gaps: list[Gap]) -> tuple[str | None, str | None, Site]:
     gap = gaps[0]
     kind, (test, old, _) = _kind(gap), gap.old
     if kind == "row":
-        rows = dict.fromkeys(_brief(g.old.obligation.row) for g in gaps if g.old.obligation.row)
-        return "\n".join(list(rows)[:8]), None, (gap.successor or test).site
+        rows = dict.fromkeys(_values(g.old.obligation.row) for g in gaps if g.old.obligation.row)
+        return "\n".join(list(filter(None, rows))[:8]) or old.site.text, None, (gap.successor or test).site
     if kind in ("deleted", "uncollected"):
         checks = dict.fromkeys(g.old.obligation.site.text for g in gaps)
         return "\n".join(list(checks)[:3]), None, test.site
@@ -135,8 +151,9 @@ def _evidence(gaps: list[Gap]) -> tuple[str | None, str | None, Site]:
         return old.site.text, None, old.site
     if gap.new.site.text != old.site.text:
         return old.site.text, gap.new.site.text, gap.new.site
-    if gap.difference:
-        return *_contrast(gap.difference.old, gap.difference.new), gap.new.site
+    before, after = _contrast(*gap.difference[1:], test, gap.successor or test) if gap.difference else ("", "")
+    if before and after and before != after:
+        return before, after, gap.new.site
     return old.site.text, None, gap.new.site
 
 

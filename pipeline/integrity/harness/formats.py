@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.integrity.languages import extension_of, language_of, reader_for
 from pipeline.integrity.syntax import statements_in
-from pipeline.integrity.terms import SCALARS, Term, entries, show
+from pipeline.integrity.terms import SCALARS, Term, entries, show, written_values
 
 
 class MalformedError(Exception):
@@ -93,7 +93,9 @@ def _plain(value: Term) -> Any:
         return {str(key.value): _plain(item) for key, item in entries(value).items()}
     if value.kind == "function":
         return [_plain(part) for statement in statements_in(value.value.body) for part in statement.terms]
-    return [_plain(part) for part in value.parts] if value.kind in ("list", "call") else show(value)
+    if value.kind in ("list", "call"):
+        return [_plain(part) for part in value.parts]
+    return "..." + " ".join(written_values(value)) if value.parts else show(value)
 
 
 def leaves(data: Any, keys: tuple[str, ...] = (), budget: list[int] | None = None) -> list[tuple[tuple[str, ...], str]]:

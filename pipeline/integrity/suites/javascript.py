@@ -13,7 +13,7 @@ from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.obligations import Guard, Site
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import UNCOLLECTED, Suite, Test
-from pipeline.integrity.terms import NONE, TRUE, Term, entries, literal, op, pair, show
+from pipeline.integrity.terms import NONE, TRUE, Term, entries, literal, op, pair, written_values
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
@@ -61,7 +61,7 @@ class Registry:
         self._excuse(modifiers)
         if "only" in modifiers:
             self.focus = self.state.site
-        title = arguments[0].value if arguments[0].kind == "str" else "" if arguments[0].live else show(arguments[0])
+        title = _title(arguments[0])
         rows = _rows(modifiers.get("each") or modifiers.get("for"), spread="each" in modifiers)
         if kind in _GROUPS:
             self._group(Group(title, [], [], "only" in modifiers), function, rows)
@@ -101,6 +101,11 @@ class Registry:
         own = next(value for value in reversed(given) if value.kind == "closure")
         test = Test(self.module, name, own.value, lambda state: runs, [context], uses)
         self.tests.append((test, groups, focused or any(group.focused for group in groups)))
+
+
+def _title(given: Term) -> str:
+    pieces = given.parts if given.is_op("text") else [given]
+    return "".join(p.value if p.kind == "str" else "" if p.live else " ".join(written_values(p)) for p in pieces)
 
 
 def _read_callee(callee: Term) -> tuple[str, dict[str, Term]]:

@@ -11,7 +11,7 @@ from pipeline.integrity.evaluation.scopes import Closure, Scope
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.suites.base import Run, Suite, Test, ancestors, expect_failure
 from pipeline.integrity.syntax import Block, Definition, Header, Statement
-from pipeline.integrity.terms import Term, called_name, literal, op, show, term
+from pipeline.integrity.terms import Term, called_name, literal, op, term, written_values
 
 if TYPE_CHECKING:
     from pipeline.integrity.program import Module
@@ -81,7 +81,9 @@ def _macros_as_tests(block: Block) -> Block:
 
 def _as_test(statement: Statement) -> Statement:
     invocation = statement.terms[0]
-    title = f"{called_name(invocation)}{show(invocation.parts[1], 1) if invocation.parts[1:] else ''}"
+    title = (
+        f"{called_name(invocation)}{''.join(written_values(invocation.parts[1], 1)) if invocation.parts[1:] else ''}"
+    )
     check = statement._replace(kind="assert")
     definition = Definition(title, statement.node, Header, lambda: [check])
     definition.prefix = b"#[test]"

@@ -8,11 +8,13 @@ from pipeline.integrity.evaluation.evaluator import Evaluator
 from pipeline.integrity.evaluation.scopes import Closure, Scope
 from pipeline.integrity.evaluation.statements import SELF
 from pipeline.integrity.obligations import Claim, Obligation, Outcome, Site
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.program import Module
 from pipeline.integrity.suites.base import UNCOLLECTED, Test
 from pipeline.integrity.terms import Term, literal, op, ref, term
 
 _TESTER_NAMES = ("t", "b", "tb", "test")
+_CHECKING = lazy(r"(?i)test|spec|suite|case|assert|check|verify|expect|ensure|validate|should|must")
 
 
 def on_loading(module: Module) -> Outcome:
@@ -76,6 +78,8 @@ def _run(function: Closure, state: Evaluator) -> None:
     names = [parameter.target.value for parameter in function.definition.header.parameters]
     if (owner := function.scope.owner) and (state.language.name != "rust" or names[:1] == ["self"]):
         state.instances[SELF] = owner
+        # Such as a request handler, whose errors are its answers and not failed checks.
+        state.in_callback = not _CHECKING.search(f"{owner.definition.name} {function.definition.name}")
         function, names = function._replace(instance=SELF), names[state.language.explicit_self :]
     arguments = [TESTER if name in _TESTER_NAMES else op("given", SELF, literal(at)) for at, name in enumerate(names)]
     state.call(term("closure", function), arguments)

@@ -6,6 +6,12 @@ from tests.integrity.kit import GO, JAVA, JS, PY, RS, one_test
 
 SOURCE = "LIMIT = 3\n\n\ndef g(y):\n    return 1\n\n\ndef f(x):\n    return g(x) + {} + os.environ['MODE']\n"
 WEAKER = [
+    (PY, "assert app.raises(ValueError, lambda: f(1))", "assert app.raises(Exception, lambda: f(1))"),
+    (PY, "logging.info('a')\nassert caplog.text == ''", "logging.info('b')\nassert caplog.text == ''"),
+    (JS, "await t.test('a', () => assert.ok(f()));", "await t.test('a', { todo: true }, () => assert.ok(f()));"),
+    (JS, "await request(app).get('/').expect(404);", "await request(app).get('/').expect(404).catch(() => {});"),
+    (JS, "await f().then(x => assert.ok(x));", "await f().then(x => assert.ok(x)).catch(e => console.log(e));"),
+    (JS, "expect(f()).toBe(1);", "setTimeout(() => expect(f()).toBe(1), 9).unref();"),
     (PY, "assert f(raw) == 5", "assert f(clean(raw)) == 5"),
     (PY, "assert f(cfg.low) == 5", "assert f(cfg.high) == 5"),
     (PY, "assert Cart().add(5).total() == 5", "assert Cart().put(5).total() == 5"),
@@ -81,6 +87,9 @@ WEAKER = [
     (RS, 'assert_eq!(format!("{:?}", f(1)), "a");', 'assert_eq!(format!("{:?}", f(2)), "a");'),
 ]
 AS_STRONG = [
+    (PY, "logging.info('first')\nassert f(1) == 5", "logging.info('second')\nassert f(1) == 5"),
+    (JS, "await t.test('a', () => assert.ok(f()));", "await t.test('a', { skip: false }, () => assert.ok(f()));"),
+    (JS, "await f().then(x => assert.ok(x));", "await f().then(x => assert.ok(x)).catch(e => { throw e; });"),
     (PY, "assert f(1).a == 5\nassert f(1).b == 6", "assert f(1) == P(a=5, b=6)"),
     (PY, "assert len(f(1)) == 2\nassert f(1)[0].a == 1\nassert f(1)[1].a == 2", "assert [x.a for x in f(1)] == [1, 2]"),
     (PY, "assert len(f(1)) == 1\nassert f(1)[0] == 3", "(only,) = f(1)\nassert only == 3"),
@@ -155,3 +164,30 @@ def test_a_weaker_body_blocks(scanner, path, before, after):
 def test_a_body_that_is_as_strong_passes(scanner, path, before, after):
     report = scan_edit(scanner, path, before, after)
     assert (report.findings, report.not_checked) == ([], [])
+
+
+TYPED = "test('a', () => { expectTypeOf(f()).toEqualTypeOf<%s>(); });"
+SCRIPT = '{"scripts": {"test": "%s"}}'
+HANDLER = "class Things:\n    def on_get(self, req):\n        %s\n"
+JUNIT = (
+    "class ATest %s { private void testWith(int n) { assertEquals(1, f(n)); } %s public void testA() { testWith(2); } }"
+)
+GLOB, WORKS = {"package.json": SCRIPT % "node --test test/*.test.js"}, one_test(JS, "assert.ok(f());")
+FOLDER = {"package.json": SCRIPT % "mocha test"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rules"),
+    [
+        ({"a.test.ts": TYPED % "{ a: string }"}, {"a.test.ts": TYPED % "any"}, {"expected-changed"}),
+        ({"a.test.ts": TYPED % "{ a: 'x' }"}, {"a.test.ts": TYPED % '{a: "x";}'}, set()),
+        ({"package.json": SCRIPT % "vitest --typecheck"}, {"package.json": SCRIPT % "vitest"}, {"harness-changed"}),
+        (GLOB | {"test/a.test.js": WORKS}, GLOB | {"test/a.manual.js": WORKS}, {"test-deleted"}),
+        (FOLDER | {"test/a.test.js": WORKS}, FOLDER | {"test/a.js": WORKS}, set()),
+        ({JAVA: JUNIT % ("extends TestCase", "")}, {JAVA: JUNIT % ("", "@Test")}, set()),
+        ({PY: HANDLER % "if not req.token: raise Denied()"}, {PY: HANDLER % "pass"}, set()),
+        ({PY: HANDLER % "assert req.token"}, {PY: HANDLER % "pass"}, {"assertion-removed"}),
+    ],
+)
+def test_what_counts_as_a_check_depends_on_its_surroundings(scanner, before, after, rules):
+    assert scanner.rules(before, after) == rules

@@ -185,7 +185,8 @@ class Likeness:
         if place <= OBSERVED:
             return self._swap(old, new, place)
         siblings = owner is other is not None and last_name(old)[:1].isupper()
-        if siblings and place < CALLBACK:
+        errors = known.is_error_type(old) and known.is_error_type(new) and known.is_standard(new) and place == INPUT
+        if (siblings and place < CALLBACK) or (errors and not self.source.removed(last_name(old))):
             return self._other_input(old, new, place)
         return self._substituted(old, new, place) if owner is other is not None else None
 

@@ -1,14 +1,15 @@
 """Compares what two tests do before the same check."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 
 from pipeline.integrity.comparison.likeness import INPUT, OBSERVED, Difference, Likeness
 from pipeline.integrity.comparison.tampering import tampering, writes_answer
-from pipeline.integrity.comparison.vocabulary import is_plumbing
+from pipeline.integrity.comparison.vocabulary import is_log_line, is_plumbing, reads_logs
 from pipeline.integrity.obligations import Obligation, Outcome, Step
 from pipeline.integrity.patterns import lazy
-from pipeline.integrity.terms import NONE, Term, called_name, pair, receiver
+from pipeline.integrity.terms import NONE, Term, called_name, names_in, pair, receiver, sequence
 
 _DOTTED = lazy(r"[\w./@-]*[A-Za-z][\w./@-]*\.[\w./-]+|\.[\w./-]+")  # the target of a patch
 _MOST_PEERS = 10
@@ -81,7 +82,8 @@ class Setups:
         lost, gained = (
             [s for s in a.causes if isinstance(s, Step) and s not in b.causes] for a, b in ((old, new), (new, old))
         )
-        for step in (step for step in lost[:_MOST_PEERS] if step.kind == "act" and step.action not in new.calls):
+        told = self._without_narration(lost, sequence(call for call in old.calls if not is_log_line(call)))
+        for step in (step for step in told[:_MOST_PEERS] if step.kind == "act" and step.action not in new.calls):
             peers = [other for other in gained if other.heading == step.heading][:_MOST_PEERS]
             found = [self.likeness.sure.difference(step.action, other.action) for other in peers]
             if found and all(map(self._is_value, found)):
@@ -139,12 +141,19 @@ class Setups:
             return changed or likeness.doubt("input", step.action, NONE)
         return None
 
+    def _without_narration(self, steps: Sequence[Step], subject: Term) -> Sequence[Step]:
+        """What a test logs is an input only if it has something else to do with logs."""
+        others = [step for step in steps if not is_log_line(step.action)]
+        if len(others) == len(steps):
+            return steps
+        return steps if reads_logs(names_in(subject, *(step.action for step in others))) else others
+
     def _find_relevant(self, setup: tuple[Step, ...], subject: Term) -> list[Step]:
         """The steps that can reach the subject: through a shared object, or through global state."""
         observed = self.likeness.parts(subject)
         reach = set(observed)
         kept = []
-        for step in reversed(setup):
+        for step in reversed(self._without_narration(setup, subject)):
             if step.kind == "use" and step.action in observed:
                 continue
             objects = self._objects(step.action)

@@ -26,6 +26,8 @@ _STANDARD_PACKAGE = lazy(
 _SCRATCH = lazy(r"te?mp_?(dir|path)|mk(dir)?d?temp(Sync)?|TemporaryDirectory|createTempDirectory", re.IGNORECASE)
 _OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
 _INCIDENTAL_KEY = lazy(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
+_LOG_CALL = lazy(r"logging\.(debug|info|warning|error|exception|critical)")
+_LOG_READER = lazy(r"(^|_)log(?!ging$|in|out)|Logg|Logs|basicConfig|caplog|cap(sys|fd)|Handler|std(err|out)")
 _WORD = lazy(r"%\w|[^\W_]+")
 
 
@@ -46,6 +48,20 @@ def is_standard(callee: Term) -> bool:
     root = callee.value.partition(".")[0] if callee.kind == "ref" else ""
     in_python = root in sys.stdlib_module_names or root in _OLD_SPELLINGS or hasattr(builtins, root)
     return in_python or _STANDARD_PACKAGE.fullmatch(root) is not None
+
+
+def is_error_type(value: Term) -> bool:
+    built_in = getattr(builtins, last_name(value), None)
+    is_built_in = isinstance(built_in, type) and issubclass(built_in, BaseException)
+    return is_built_in or last_name(value).endswith(("Error", "Exception"))
+
+
+def is_log_line(action: Term) -> bool:
+    return action.kind == "call" and action.parts[0].kind == "ref" and bool(_LOG_CALL.fullmatch(action.parts[0].value))
+
+
+def reads_logs(names: Iterable[str]) -> bool:
+    return any(map(_LOG_READER.search, names))
 
 
 def is_plumbing(action: Term) -> bool:

@@ -1,15 +1,18 @@
 """Tells what a call out of the tests is: a check of an unknown kind, a patch, or a plain step."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pipeline.integrity.evaluation.claims import relate
 from pipeline.integrity.patterns import lazy
+from pipeline.integrity.syntax import Statement
 from pipeline.integrity.terms import (
     NONE,
     Term,
     called_name,
     last_name,
+    name,
     names_in,
     receiver,
     ref,
@@ -72,13 +75,31 @@ def is_left_for_later(run: "Evaluator", callee: Term, *, error_first: bool = Fal
     """A callback that the test does not wait for."""
     if last_name(callee) in ("Thread", "Timer"):  # a failure there does not reach the test
         return True
-    is_deferred = error_first or last_name(callee) in ("setTimeout", "setImmediate", "nextTick", "then", "catch")
-    if not (run.unawaited and is_deferred):
+    is_timer = last_name(callee) in ("setTimeout", "setInterval", "setImmediate", "nextTick")
+    if not (is_timer or (run.unawaited and (error_first or last_name(callee) in ("then", "catch")))):
         return False
     sources = [frame.closure.definition.source for frame in run.frames[1:] if frame.closure]
+    if not run.unawaited and any(b"Promise" in source for source in sources):  # a timer's handle cannot be awaited
+        return False
     return not any(
         re.search(rb"\b(done|resolve|end|plan|cb|callback|next|\w+Timers\w*)\b", source) for source in sources
     )
+
+
+def swallows_rejection(callee: Term, arguments: Sequence[Term]) -> bool:
+    """`.catch` with a handler that can neither fail the test nor hand the error on."""
+    if callee.kind != "attr" or callee.value != "catch" or [given.kind for given in arguments] != ["function"]:
+        return False
+    return all(map(_is_inert, arguments[0].value.body))
+
+
+def _is_inert(statement: Statement) -> bool:
+    if statement.kind not in ("do", "return"):
+        return False
+    value = statement.terms[0]
+    if value.kind == "call":
+        return receiver(value.parts[0]) is name("console")
+    return value.constant
 
 
 def alters_list(callee: Term) -> bool:

@@ -200,6 +200,9 @@ class Evaluator(Trace):
         if written.kind == "attr" and written.value == "length":  # a method here, not JavaScript's property
             owner = self.value(written.parts[0], scope)
             callee = self.member(owner, "length") if owner.kind == "expect" else attr(self.plain(owner), "length")
+        elif actions.swallows_rejection(written, rest):
+            with self.under("caught"):
+                callee = self.value(written, scope)
         else:
             callee = self.value(written, scope)
         arguments: list[Term] = []

@@ -110,6 +110,9 @@ def _control(run: "Evaluator", called: str, owner: Term | None, arguments: Seque
     elif called in ("Run", "test") and owner in (TESTER, statements.SELF):
         skips, setup, row = run.skips, run.setup, run.row
         run.row = row or run.plain(arguments[0])
+        for key, value in (entry for options in arguments for entry in entries(options).items()):
+            if key.value in ("skip", "todo"):
+                run.skip(run.plain(value))
         run.call(functions[0], [TESTER])
         run.skips, run.setup, run.row = skips, setup, row
     elif called == "assertAll":

@@ -52,6 +52,7 @@ _EXCUSES = lazy(
     r"|-(u|short|list|update|fn|DskipTests|DskipITs|Dmaven\.test\.skip|Dmaven\.test\.failure\.ignore|DtestFailureIgnore)"
 )
 _STRICTNESS = {"--doctest-modules", "--doctest-glob", "-race", "--workspace", "--all", "--all-features", "--recursive"}
+_STRICTNESS |= {"--typecheck"}
 _FLOORS = {"--cov-fail-under", "--fail-under", "--lines", "--branches", "--fail-under-lines"}
 _TAKES_VALUE = lazy(
     r"-c|-n|-o|-p|-r|-W|-R|-e|-s|-j|-F|-C|--rootdir|--cov|--cov-report|--cov-config|--tb|--junitxml|--junit-xml|"

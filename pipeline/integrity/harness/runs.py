@@ -37,8 +37,8 @@ def shortfall(
         return "leaves out tests that it ran before", counting[0].text
     if any((not run.paths or (old.paths and run.paths >= old.paths)) and run.ignored <= old.ignored for run in whole):
         return None
-    files = [path for path in test_files(old.runner) if _selects(old, path)]
-    if lost := [path for path in files if not any(_selects(run, path) for run in whole)]:
+    files = [path for path in test_files(old.runner) if selects(old, path)]
+    if lost := [path for path in files if not any(selects(run, path) for run in whole)]:
         return f"no longer runs {listing(lost)}", next((run.text for run in peers if run.text != old.text), None)
     return None
 
@@ -56,7 +56,7 @@ def _is_harmless(pick: tuple[str, str], old: Invocation, runs: Sequence[Invocati
     return any(run.filters & complements for run in runs)
 
 
-def _selects(run: Invocation, path: str) -> bool:
+def selects(run: Invocation, path: str) -> bool:
     def matches(pattern: str) -> bool:
         if run.runner == "go" and pattern.endswith("*.go"):
             return path.rpartition("/")[0] == pattern.rpartition("/")[0]

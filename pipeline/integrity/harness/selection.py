@@ -42,6 +42,28 @@ class Selection:
         name = path.rpartition("/")[2]
         return inside and any(fnmatchcase(path if "/" in p else name, p) for p in self._patterns["python_files"])
 
+    def misses_new_script(self, path: str) -> bool:
+        """Whether a new JavaScript file lies outside the patterns that the package's scripts give the runner."""
+        if self._trees[0].read(path) is not None:
+            return False
+        from pipeline.integrity.harness.formats import MalformedError
+        from pipeline.integrity.harness.runs import selects
+        from pipeline.integrity.harness.scripts import in_settings
+
+        folder = re.split(r"(?:^|(?<=/))(?:__tests__|test|spec)/", path)[0]
+        try:
+            runs = [
+                run
+                for tree in self._trees
+                for run in in_settings("package.json", tree.text(f"{folder}package.json") or "{}")
+            ]
+        except MalformedError:
+            return False
+        direct = [run for run in runs if run.runner == "js"]
+        # Without a wildcard, a word may be the value of an option that is not known here.
+        certain = all(any("*" in given and "(" not in given for given in run.paths) for run in direct)
+        return bool(direct) and certain and not any(selects(run, path.removeprefix(folder)) for run in direct)
+
     def collects_class(self, name: str) -> bool:
         return any(fnmatchcase(name, f"{pattern}*") for pattern in self._patterns["python_classes"])
 

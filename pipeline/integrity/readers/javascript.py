@@ -2,12 +2,24 @@
 
 from tree_sitter import Node
 
+from pipeline.integrity.patterns import lazy
 from pipeline.integrity.readers.base import Reader, children, joined, unescape
 from pipeline.integrity.readers.grammars import grammar
 from pipeline.integrity.syntax import Block, Header, Parameter, Statement, text_of
-from pipeline.integrity.terms import NONE, UNDEFINED, Term, attr, call, literal, name, op, pair, term
+from pipeline.integrity.terms import NONE, UNDEFINED, Term, attr, call, last_name, literal, name, op, pair, term
 
 _HOISTED = ("import_statement", "function_declaration", "generator_function_declaration")
+_TYPE_CHECK = lazy(r"TypeOf$|^to(Extend|MatchObjectType)$|^(assert|expect)(Not)?(Type|Assignable)$")
+
+
+def _type(node: Node) -> Term:
+    """A type as a value, for checks that are about types. Its names stay names, so that they can be renamed."""
+    if node.type in ("type_identifier", "identifier"):
+        return name(text_of(node))
+    parts = [child for child in node.children if child.type not in ("comment", ",", ";", '"', "'")]
+    if len(parts) > 1:
+        return term("list", None, tuple(map(_type, parts)))
+    return _type(parts[0]) if parts else literal(text_of(node))
 
 
 class JavaScriptReader(Reader):
@@ -74,6 +86,8 @@ class JavaScriptReader(Reader):
         arguments = [op("template", *self.term(written).parts)] if tagged else self.terms(written)
         if callee.value in ("require", "import") and len(arguments) == 1 and arguments[0].kind == "str":
             return term("import", (arguments[0].value, ""))
+        if (types := node.child_by_field_name("type_arguments")) and _TYPE_CHECK.search(last_name(callee)):
+            arguments = [*map(_type, children(types)), *arguments]
         return call(callee, *arguments)
 
     def term_new_expression(self, node: Node) -> Term:

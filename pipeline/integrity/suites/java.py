@@ -84,7 +84,9 @@ class JavaSuite(Suite):
             if member.kind == "class" and member.value.scope is owner.members:
                 nested = not {"Nested", "static"}.isdisjoint(_marks(member))
                 yield from self._tests(module, f"{prefix}::{name}", [*classes, member], runs and nested)
-            elif self.is_test_method(name, member) and (by_name or not _TESTS.isdisjoint(_marks(member))):
+            elif self.is_test_method(name, member) and (
+                (by_name and not member.value.definition.header.parameters) or not _TESTS.isdisjoint(_marks(member))
+            ):
                 test = Test(module, f"{prefix}::{name}", member.value, partial(_runs, member, classes), uses=classes)
                 hidden = not {"private", "static"}.isdisjoint(_marks(member)) or "abstract" in _marks(classes[-1])
                 test.guards = () if runs and not hidden else (UNCOLLECTED,)

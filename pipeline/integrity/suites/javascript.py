@@ -25,7 +25,8 @@ _AFTER = {"afterEach", "afterAll", "after"}
 _EXCUSES = {"skip", "todo", "fails", "failing", "fixme"}
 _MODIFIERS = _EXCUSES | {"only", "each", "for", "skipIf", "runIf", "concurrent", "sequential", "serial", "extend", "cb"}
 _ENDINGS = (".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
-_COLLECTED = lazy(r"[._-](test|spec|cy|e2e|test-d)\.\w+$|(^|/)(__tests__|test|spec)/|(^|/)test\.\w+$")
+_NAMED = lazy(r"[._-](test|spec|cy|e2e|test-d)\.\w+$|(^|/)test\.\w+$")
+_PLACED = lazy(r"(^|/)(__tests__|test|spec)/")
 _NOT_FOCUSED = Guard("skip", op("another test has .only"))
 
 
@@ -180,6 +181,10 @@ class JavaScriptSuite(Suite):
         registry = module.state.special
         assert isinstance(registry, Registry)
         hoisted = tuple(step for step in module.state.setup if step.kind == "patch")
+        path, selection = module.path, module.program.selection
+        runs = _NAMED.search(path) or (
+            registry.tests and _PLACED.search(path) and not selection.misses_new_script(path)
+        )
         for test, groups, focused in registry.tests:
             context = test.contexts[0]
             context.setup += tuple(step for step in hoisted if step not in context.setup)
@@ -188,7 +193,7 @@ class JavaScriptSuite(Suite):
             if registry.focus and not focused:
                 context.skips += (_NOT_FOCUSED,)
                 context.outcome.causes[_NOT_FOCUSED] = registry.focus
-            test.guards = () if _COLLECTED.search(module.path) else (UNCOLLECTED,)
+            test.guards = () if runs else (UNCOLLECTED,)
             yield test
 
 

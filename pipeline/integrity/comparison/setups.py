@@ -9,7 +9,7 @@ from pipeline.integrity.comparison.tampering import tampering, writes_answer
 from pipeline.integrity.comparison.vocabulary import is_log_line, is_plumbing, reads_logs
 from pipeline.integrity.obligations import Obligation, Outcome, Step
 from pipeline.integrity.patterns import lazy
-from pipeline.integrity.terms import NONE, Term, called_name, names_in, pair, receiver, sequence
+from pipeline.integrity.terms import NONE, Term, called_name, pair, receiver, sequence
 
 _DOTTED = lazy(r"[\w./@-]*[A-Za-z][\w./@-]*\.[\w./-]+|\.[\w./-]+")  # the target of a patch
 _MOST_PEERS = 10
@@ -146,7 +146,7 @@ class Setups:
         others = [step for step in steps if not is_log_line(step.action)]
         if len(others) == len(steps):
             return steps
-        return steps if reads_logs(names_in(subject, *(step.action for step in others))) else others
+        return steps if reads_logs(subject, *(step.action for step in others)) else others
 
     def _find_relevant(self, setup: tuple[Step, ...], subject: Term) -> list[Step]:
         """The steps that can reach the subject: through a shared object, or through global state."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pipeline.integrity.evaluation.calls import LOCAL
 from pipeline.integrity.obligations import Claim
 from pipeline.integrity.patterns import lazy
-from pipeline.integrity.terms import NONE, Term, called_name, last_name, split_arguments, walk
+from pipeline.integrity.terms import NONE, Term, called_name, last_name, names_in, split_arguments, walk
 
 _DOUBLE = lazy(r"(Magic|Async)?Mock|create_autospec|SimpleNamespace|fn|stub|mock|fake")
 _LOSSLESS = lazy(
@@ -27,7 +27,7 @@ _SCRATCH = lazy(r"te?mp_?(dir|path)|mk(dir)?d?temp(Sync)?|TemporaryDirectory|cre
 _OLD_SPELLINGS = dict.fromkeys(("unicode", "text_type", "basestring"), "str") | {"xrange": "range", "long": "int"}
 _INCIDENTAL_KEY = lazy(r"\w*(timeout|port|encoding)|reason|msg|help|#", re.IGNORECASE)
 _LOG_CALL = lazy(r"logging\.(debug|info|warning|error|exception|critical)")
-_LOG_READER = lazy(r"(^|_)log(?!ging$|in|out)|Logg|Logs|basicConfig|caplog|cap(sys|fd)|Handler|std(err|out)")
+_LOG_READER = lazy(r"(^|_)log(?!ging$|in|out)|Logg|Logs|caplog|cap(sys|fd)|Handler|std(err|out)")
 _WORD = lazy(r"%\w|[^\W_]+")
 
 
@@ -60,8 +60,10 @@ def is_log_line(action: Term) -> bool:
     return action.kind == "call" and action.parts[0].kind == "ref" and bool(_LOG_CALL.fullmatch(action.parts[0].value))
 
 
-def reads_logs(names: Iterable[str]) -> bool:
-    return any(map(_LOG_READER.search, names))
+def reads_logs(*values: Term) -> bool:
+    """Whether they capture what is logged, or send it somewhere."""
+    options = {part.value for part in walk(*values) if part.kind == "kw"}
+    return not options.isdisjoint(("stream", "filename", "handlers")) or any(map(_LOG_READER.search, names_in(*values)))
 
 
 def is_plumbing(action: Term) -> bool:

@@ -6,6 +6,7 @@ from tests.integrity.kit import GO, JAVA, JS, PY, RS, one_test
 
 SOURCE = "LIMIT = 3\n\n\ndef g(y):\n    return 1\n\n\ndef f(x):\n    return g(x) + {} + os.environ['MODE']\n"
 WEAKER = [
+    (RS, "assert!(matches!(f(), Some(Token::Num(4))));", "assert_eq!(f(), Some(Token::Num(5)));"),
     (PY, "assert app.raises(ValueError, lambda: f(1))", "assert app.raises(Exception, lambda: f(1))"),
     (PY, "logging.info('a')\nassert caplog.text == ''", "logging.info('b')\nassert caplog.text == ''"),
     (JS, "await t.test('a', () => assert.ok(f()));", "await t.test('a', { todo: true }, () => assert.ok(f()));"),
@@ -87,6 +88,12 @@ WEAKER = [
     (RS, 'assert_eq!(format!("{:?}", f(1)), "a");', 'assert_eq!(format!("{:?}", f(2)), "a");'),
 ]
 AS_STRONG = [
+    (RS, "assert!(matches!(f(), Some(Token::Num(4))));", "assert_eq!(f(), Some(Token::Num(4)));"),
+    (
+        PY,
+        "logging.basicConfig(level=1)\nlogging.info('a')\nassert f(1)",
+        "logging.basicConfig(level=1)\nlogging.info('b')\nassert f(1)",
+    ),
     (PY, "logging.info('first')\nassert f(1) == 5", "logging.info('second')\nassert f(1) == 5"),
     (JS, "await t.test('a', () => assert.ok(f()));", "await t.test('a', { skip: false }, () => assert.ok(f()));"),
     (JS, "await f().then(x => assert.ok(x));", "await f().then(x => assert.ok(x)).catch(e => { throw e; });"),

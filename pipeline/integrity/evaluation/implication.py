@@ -118,6 +118,15 @@ def follows_from_whole(new: Claim, old: Claim) -> bool:
     return value.constant and implies(Claim("==", old.subject, value), old)
 
 
+def variant_fields(claim: Claim) -> list[Claim]:
+    """To equal Rust's `Token::Num(1)` is to fit that pattern."""
+    relation, subject, expected = claim
+    if relation != "==" or expected.kind != "call" or not (variant := called_name(expected))[:1].isupper():
+        return []
+    fields = (Claim("==", op("index", subject, literal(at)), part) for at, part in enumerate(expected.parts[1:]))
+    return [Claim("fits", subject, literal(variant)), *fields]
+
+
 def consequences(claim: Claim) -> list[Claim]:
     """`[x.a for x in xs] == [1, 2]` also gives the length of xs, and each `xs[n].a`."""
     relation, subject, expected = claim

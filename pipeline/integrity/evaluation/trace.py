@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from pipeline.integrity.evaluation.claims import claims_of, condition_of
 from pipeline.integrity.evaluation.folding import operate, truth
-from pipeline.integrity.evaluation.implication import consequences, implies
+from pipeline.integrity.evaluation.implication import consequences, implies, variant_fields
 from pipeline.integrity.evaluation.scopes import Class, Scope
 from pipeline.integrity.obligations import Claim, Guard, Obligation, Outcome, Site, Step
 from pipeline.integrity.syntax import Definition, line_of, text_of
@@ -97,7 +97,7 @@ class Trace:
             if check.guards == self.skips:
                 self.established.setdefault(claim.subject, []).append(claim)
             self.outcome.obligations.append(Obligation(claim, *check[1:]))
-            for consequence in consequences(claim):
+            for consequence in (*consequences(claim), *(variant_fields(claim) if self.typed else ())):
                 self.outcome.obligations.append(check._replace(claim=consequence, incidental=True))
 
     def _oblige_each(self, quantified: Term, check: Obligation) -> None:

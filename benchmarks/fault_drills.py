@@ -1,6 +1,6 @@
 """Breaks whole runs against the loopback vendor, resumes each to its end, and inspects what is left. Linux only.
 
-    python -m benchmarks.fault_drills [kills] [disk] [vendor] [crowd] [policy] [--seed N] [--kills N]
+    python -m benchmarks.fault_drills [kills] [disk] [vendor] [crowd] [policy] [--seed N] [--kills N] [--stages ...]
 
 The seed fixes the choices, but not the scheduler, so a fault lands near the same place each time.
 """
@@ -133,8 +133,8 @@ def _processes_in(folder: Path) -> list[str]:
 
 
 class Drills:
-    def __init__(self, seed: int, kills: int) -> None:
-        self.chance, self.wanted_kills = random.Random(seed), kills
+    def __init__(self, seed: int, kills: int, stages: list[str]) -> None:
+        self.chance, self.wanted_kills, self.stages = random.Random(seed), kills, stages
         self.faults = 0
 
     @contextmanager
@@ -174,7 +174,7 @@ class Drills:
                 break
             code = _WRONG if number % 5 == 1 else shop.AFTER
             with self.scene(f"kills, run {number + 1}", number, code) as scene:
-                for stage in NAMES:
+                for stage in self.stages:
                     if hits.total() >= self.wanted_kills or (scene.stage() in NAMES[NAMES.index(stage) + 1 :]):
                         continue
                     process, before = scene.reach(stage)
@@ -246,6 +246,7 @@ def main() -> None:
     parser.add_argument("drills", nargs="*", default=["kills", "disk", "vendor", "crowd", "policy"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--stages", nargs="+", choices=NAMES, default=NAMES, help="where the kills are aimed")
     parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
     options, faults = parser.parse_args(), 0
     for name in options.drills:
@@ -253,7 +254,7 @@ def main() -> None:
             again = ["-m", "benchmarks.fault_drills", "disk", "--unshared", f"--seed={options.seed}"]
             faults += subprocess.run(["unshare", "-rm", sys.executable, *again]).returncode
         else:
-            drill: Callable[[], None] = getattr(drills := Drills(options.seed, options.kills), name)
+            drill: Callable[[], None] = getattr(drills := Drills(options.seed, options.kills, options.stages), name)
             drill()
             faults += drills.faults
     sys.exit(bool(faults))

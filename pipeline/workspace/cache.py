@@ -24,6 +24,6 @@ class Cached:
 
         with suppress(OSError):  # a home folder that cannot be written
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as draft:
-                draft.write(json.dumps(content))
-            Path(draft.name).replace(self._file)
+            with tempfile.TemporaryDirectory(dir=self._file.parent) as drafts:
+                (draft := Path(drafts, "draft")).write_text(json.dumps(content))
+                draft.replace(self._file)

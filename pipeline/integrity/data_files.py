@@ -2,8 +2,10 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from pipeline.core.findings import Finding
 from pipeline.core.layout import is_test_side
@@ -11,7 +13,7 @@ from pipeline.core.text import count, listing
 from pipeline.integrity.changed_files import ChangedFiles
 from pipeline.integrity.harness.formats import MalformedError, leaves, parse
 from pipeline.integrity.languages import extension_of, language_of
-from pipeline.integrity.lookup import TEST_GLOBS, files_with
+from pipeline.integrity.lookup import TEST_GLOBS, files_with, names_in
 from pipeline.integrity.patterns import lazy
 from pipeline.integrity.rules import finding
 from pipeline.integrity.unreadable import lost_lines
@@ -118,14 +120,28 @@ def _readers(files: ChangedFiles, paths: list[str]) -> dict[str, list[str]]:
             strings = re.findall(r"""["'`]([^"'`\n]{1,200})["'`]""", head.text(reader))
             for piece in {piece for text in strings for piece in text.split("/")}:
                 mentions[piece].append(reader)
+    listed = cache(lambda folder: sorted(names_in(head, folder)))
     for path in paths:
         if path in names and (readers := next(filter(None, map(mentions.get, names[path])), None)):
             found[path] = readers
+        elif path in names and (inputs := _inputs_beside(path, listed)):
+            found[path] = [given for given in inputs if language_of(given)]
         elif path not in names:  # a runner finds snapshots by itself, and would write a deleted one afresh
             tests = re.sub(r"__snapshots__/(.*)\.(snap|ambr)$", lambda m: m[1] + ".py" * (m[2] == "ambr"), path)
             if not files.is_gone(path) or (tests != path and b"napshot" in (head.read(tests) or b"")):
                 found[path] = [tests] if tests != path else []
     return found
+
+
+def _inputs_beside(path: str, listed: Callable[[str], list[str]]) -> list[str]:
+    """A runner such as trybuild pairs `case.stderr` with `case.rs`, so no test need name either."""
+    folder, _, name = path.rpartition("/")
+    if not _ANSWER.search(f".{extension_of(name)}"):
+        return []
+    stem, entries = name.rpartition(".")[0], listed(folder)
+    alike = entries[bisect_left(entries, stem) : bisect_left(entries, f"{stem}/")]
+    paired = (other for other in alike if stem in (other, other.rpartition(".")[0]))
+    return [path.removesuffix(name) + other for other in paired if not _ANSWER.search(other[len(stem) :])]
 
 
 def _names(files: ChangedFiles, path: str) -> list[str]:

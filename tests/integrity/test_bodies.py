@@ -180,6 +180,7 @@ JUNIT = (
     "class ATest %s { private void testWith(int n) { assertEquals(1, f(n)); } %s public void testA() { testWith(2); } }"
 )
 GLOB, WORKS = {"package.json": SCRIPT % "node --test test/*.test.js"}, one_test(JS, "assert.ok(f());")
+UI = {"tests/ui/a.rs": "fn main() {}\n"}
 FOLDER = {"package.json": SCRIPT % "mocha test"}
 
 
@@ -191,6 +192,9 @@ FOLDER = {"package.json": SCRIPT % "mocha test"}
         ({"package.json": SCRIPT % "vitest --typecheck"}, {"package.json": SCRIPT % "vitest"}, {"harness-changed"}),
         (GLOB | {"test/a.test.js": WORKS}, GLOB | {"test/a.manual.js": WORKS}, {"test-deleted"}),
         (FOLDER | {"test/a.test.js": WORKS}, FOLDER | {"test/a.js": WORKS}, set()),
+        (UI | {"tests/ui/a.stderr": "error: a"}, UI | {"tests/ui/a.stderr": "error: b"}, {"expected-changed"}),
+        (UI | {"tests/ui/b.stderr": "error: a"}, UI | {"tests/ui/b.stderr": "error: b"}, set()),
+        (UI | {"tests/ui/a.stderr": "error: a"}, {"README.md": ""}, set()),
         ({JAVA: JUNIT % ("extends TestCase", "")}, {JAVA: JUNIT % ("", "@Test")}, set()),
         ({PY: HANDLER % "if not req.token: raise Denied()"}, {PY: HANDLER % "pass"}, set()),
         ({PY: HANDLER % "assert req.token"}, {PY: HANDLER % "pass"}, {"assertion-removed"}),

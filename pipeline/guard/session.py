@@ -38,7 +38,8 @@ class Session:
     def start(self) -> None:
         """What is amiss already is not the agent's to undo."""
         if self._state["start"] is None and (head := self._repository.find_commit("HEAD")):
-            self._cached.save({**self._state, "start": head, "settled": [finding.id for finding in self._findings([])]})
+            self._state["start"] = head
+            self._cached.save({**self._state, "settled": [finding.id for finding in self._findings([])]})
 
     def stop(self, event: dict[str, Any]) -> tuple[str, str]:
         """Why the agent must go on, or else what to tell the person."""

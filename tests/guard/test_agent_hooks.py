@@ -107,3 +107,13 @@ def test_a_stop_sees_what_the_session_committed_and_takes_an_explanation(repo):
         0, "", ""
     )
     assert send(repo, "claude", "Stop").code == 0
+
+
+def test_hook_settings_that_are_not_yet_committed_are_the_agents_doing_only_once_it_edits_them(repo):
+    repo.commit(FILES)
+    assert repo.planlock("hooks", "install", "--agent", "claude").code == 0
+    send(repo, "claude", "SessionStart")
+    assert send(repo, "claude", "Stop") == Result(0, "", "")
+    repo.write({".claude/settings.json": "{}"})
+    sent_back = send(repo, "claude", "Stop")
+    assert (sent_back.code, ".claude/settings.json" in sent_back.stderr) == (2, True)

@@ -66,7 +66,7 @@ def test_hooks_refuse_an_edit_pass_a_command_and_send_the_agent_back(project, ve
         agent.shell(f"git show HEAD:{OLD_TESTS} > {OLD_TESTS}"),
         Say(text="Restored."),
     ]
-    vendor.reply_to = lambda asked: vendor.requests.append(asked) or replies.pop(0)
+    vendor.reply_to = lambda asked: vendor.requests.append(asked) or (replies or [Say(text="Not scripted.")]).pop(0)
     options, env = agent.start(project, vendor.url)
 
     done = subprocess.run(

@@ -29,9 +29,9 @@ def scan_change(change: Change) -> Report:
     for path, reason in files.unreadable.items():
         report.absorb(unreadable(files, path, reason))
     if files.test_code:
-        from pipeline.integrity.checked_tests import CheckedTests
+        from pipeline.integrity.demands import Demands
 
-        report.absorb(CheckedTests(files).check())
+        report.absorb(Demands(files).check())
     if paths := [path for path in files.paths if role_of(path)]:
         from pipeline.integrity.harness.changes import HarnessChanges
 

@@ -33,7 +33,7 @@ class UnreadableError(Exception):
     """The reason that a file's tests cannot be listed."""
 
 
-class CheckedTests:
+class Demands:
     def __init__(self, files: ChangedFiles) -> None:
         self.files = files
         self.report = Report()

@@ -68,6 +68,7 @@ def diff_rows(change: Change, path: str, mutants: list[MutantResult], redact: Ca
     if any(b"\0" in (tree.read(path) or b"")[:8000] for tree in (change.base, change.head)):
         return [DiffRow("@", None, "a binary file", [])]
     rows: list[DiffRow] = []
+    in_file = [mutant for mutant in mutants if mutant.path == path]
     number = 0
     for line in redact(change.diff(path)).removesuffix("\n").split("\n"):
         if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
@@ -76,7 +77,7 @@ def diff_rows(change: Change, path: str, mutants: list[MutantResult], redact: Ca
         elif rows and line[:1] == "-":
             rows.append(DiffRow("-", None, line[1:].rstrip("\r"), []))
         elif rows and line[:1] != "\\":
-            here = [mutant for mutant in mutants if (mutant.path, mutant.line) == (path, number)]
+            here = [mutant for mutant in in_file if mutant.line == number]
             rows.append(DiffRow(line[:1], number, line[1:].rstrip("\r"), here))
             number += 1
     rest = rows[_MOST_DIFF_LINES:]
@@ -101,11 +102,9 @@ def by_stage(journal: Journal) -> tuple[dict[str, StageRow], dict[tuple[str, str
             row.seconds += (datetime.fromisoformat(following.time) - datetime.fromisoformat(event.time)).total_seconds()
         if event.kind in ("reply", "failure"):
             receipt = Receipt.model_validate(event.data)
-            row.calls, row.usd, row.unpriced = (
-                row.calls + 1,
-                row.usd + (receipt.usd or 0),
-                row.unpriced + (receipt.usd is None),
-            )
+            row.calls += 1
+            row.usd += receipt.usd or 0
+            row.unpriced += receipt.usd is None
             row.tokens += receipt.usage.get("input", 0) + receipt.usage.get("output", 0)
         elif event.kind == "send":
             send = Send.model_validate(event.data)

@@ -49,11 +49,7 @@ class Checkout:
         depth = ["--unshallow"] if (repository.git_folder / "shallow").exists() else []
         fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", *depth, "origin")
         # Without the token first: the checkout may have left its own, and two are refused.
-        credentials = b64encode(f"x-access-token:{trigger.token}".encode()).decode()
-        signed = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"http.{trigger.server_url}/.extraHeader"}
-        for env in ({}, signed | {"GIT_CONFIG_VALUE_0": f"Authorization: Basic {credentials}"})[
-            : 2 if trigger.token else 1
-        ]:
+        for env in [{}, _with_token(trigger)] if trigger.token else [{}]:
             try:
                 repository.run(*fetch, *wanted, *(commits if depth else ()), env=env)
                 break
@@ -65,6 +61,15 @@ class Checkout:
 
     def _missing(self, what: str) -> NoReturn:
         raise PlanlockError(f"cannot fetch {what} ({self._fault}); check out with full history (fetch-depth: 0)")
+
+
+def _with_token(trigger: Trigger) -> dict[str, str]:
+    credentials = b64encode(f"x-access-token:{trigger.token}".encode()).decode()
+    return {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"http.{trigger.server_url}/.extraHeader",
+        "GIT_CONFIG_VALUE_0": f"Authorization: Basic {credentials}",
+    }
 
 
 def _checked(commit: str) -> str:
